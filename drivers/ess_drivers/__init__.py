@@ -1,0 +1,1 @@
+"""Spectrometer, controller and pedal drivers, and the burst that they take together."""

@@ -1,0 +1,1 @@
+"""The daemon, its client, the study tools and the command line."""

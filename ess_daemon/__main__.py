@@ -1,0 +1,3 @@
+from ess_daemon.cli import main
+
+main()

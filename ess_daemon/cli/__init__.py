@@ -1,0 +1,39 @@
+"""The `ess` command. Commands import what they need when they run, so that help is quick."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from ess_daemon.cli import commands
+from ess_models.errors import InputError
+
+app = typer.Typer(
+    help="Elastic-scattering spectroscopy for colon polyps. Research use only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"ess: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"ess: {place}{error.strerror or error}", file=sys.stderr)
+        sys.exit(2)

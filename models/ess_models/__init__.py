@@ -1,0 +1,1 @@
+"""Everything from reflectance to decision: the model file, its runtime, and training."""
