@@ -1,0 +1,1 @@
+"""The simulated bench: emulated devices beneath the real drivers, and simulated tissue."""

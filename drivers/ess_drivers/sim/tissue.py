@@ -1,0 +1,77 @@
+"""Colon mucosa as two close fibres see it: blood and pigment absorb, a power law scatters.
+
+A tissue is a vector of traits, each the logarithm of a quantity (the logit, for a fraction), so
+that patient, lesion and look can each add their own variation. Stacks of tissues work too.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+# Columns: the typical non-neoplastic and neoplastic values, then the standard deviation of the
+# trait between patients, between a patient's lesions and between looks at one lesion.
+_TRAITS = np.array(
+    [
+        (93.0, 113.0, 0.17, 0.18, 0.13),  # total haemoglobin, micromolar
+        (2.00, 1.52, 0.35, 0.40, 0.25),  # odds of oxygenated to deoxygenated haemoglobin
+        (8.00, 8.80, 0.20, 0.20, 0.12),  # vessel radius, micrometres
+        (7.50, 7.00, 0.08, 0.09, 0.05),  # reduced scattering at 650 nm, 1/cm
+        (0.85, 0.76, 0.13, 0.15, 0.08),  # power of the scattering's fall with wavelength
+        (3.00, 5.25, 0.22, 0.25, 0.16),  # the epithelium's ultraviolet absorption at 330 nm, 1/cm
+        (0.50, 0.50, 0.50, 0.30, 0.25),  # bile and carotene absorption at 460 nm, 1/cm
+        (0.45, 0.45, 0.03, 0.04, 0.07),  # how well the probe's tip couples
+    ]
+)
+_NON_NEOPLASTIC, _NEOPLASTIC = np.log(_TRAITS[:, :2]).T
+PATIENT_SD, LESION_SD, LOOK_SD = _TRAITS[:, 2:].T
+_WIDEST_SD = 2.5  # living tissue has bounds that a normal distribution lacks
+_WHOLE_BLOOD_MOLAR = 2.33e-3  # 150 g/l
+
+
+def typical(neoplasia: float | Floats) -> Floats:
+    """The tissue on the line from typical non-neoplastic (0) to typical neoplastic (1)."""
+    along = np.asarray(neoplasia, dtype=float)[..., None]
+    return np.asarray(_NON_NEOPLASTIC + along * (_NEOPLASTIC - _NON_NEOPLASTIC))
+
+
+def variation(rng: np.random.Generator, sd: Floats, *count: int) -> Floats:
+    """What one patient, lesion or look (or `count` of them) adds to a tissue."""
+    return sd * rng.standard_normal((*count, len(sd))).clip(-_WIDEST_SD, _WIDEST_SD)
+
+
+def reflectance(tissue: Floats, wavelength_nm: Floats) -> Floats:
+    """As a fraction of Spectralon, with wavelength as the last dimension."""
+    traits = np.moveaxis(np.exp(tissue), -1, 0)[..., None]
+    micromolar, oxygen_odds, radius_um, scatter_650, power, ultraviolet, bile, coupling = traits
+
+    blood = blood_absorption_per_cm(oxygen_odds / (1 + oxygen_odds), wavelength_nm)
+    # Blood packed into vessels shades itself, which flattens the strongest bands.
+    across_vessel = blood * 2e-4 * radius_um
+    shading = -np.expm1(-across_vessel) / across_vessel
+    absorption = (
+        blood * shading * micromolar * 1e-6 / _WHOLE_BLOOD_MOLAR
+        + ultraviolet * np.exp((330 - wavelength_nm) / 40)
+        + bile * np.exp(-0.5 * ((wavelength_nm - 460) / 35) ** 2)
+    )
+    scattering = scatter_650 * (wavelength_nm / 650) ** -power
+    # Light that reaches so near a fibre travels less far the more it is absorbed or scattered.
+    path_cm = 0.17 / (absorption * scattering) ** 0.2
+    return np.asarray(coupling * 0.11 * scattering * np.exp(-absorption * path_cm))
+
+
+def blood_absorption_per_cm(saturation: float | Floats, wavelength_nm: Floats) -> Floats:
+    """Of whole blood."""
+    table_nm, *columns = _haemoglobin()
+    oxygenated, deoxygenated = (np.interp(wavelength_nm, table_nm, column) for column in columns)
+    extinction = saturation * oxygenated + (1 - saturation) * deoxygenated
+    return np.asarray(np.log(10) * _WHOLE_BLOOD_MOLAR * extinction)
+
+
+@cache
+def _haemoglobin() -> Floats:
+    lines = files("ess_drivers.sim").joinpath("haemoglobin.csv").read_text("ascii").splitlines()
+    return np.loadtxt(lines, delimiter=",", unpack=True)
