@@ -1,0 +1,1 @@
+"""The parts of the table reader: text files, workbooks and typed numbers."""

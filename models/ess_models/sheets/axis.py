@@ -1,0 +1,33 @@
+"""Which of a cohort's columns are points of the spectrum, and where on the axis they lie."""
+
+import re
+import unicodedata
+from collections import Counter
+
+_NUMBER = r"(?P<number>-?[0-9]+(?:[.,][0-9]+)?(?:e[+-]?[0-9]+)?)"
+_UNIT = r"[\s_]*[(\[]?(?:nm|cm\^?[-\u2212]1|1/cm)?[)\]]?"
+_POINT = re.compile(rf"(?:(?P<channel>[^:]*[^:\s])\s*:\s*)?'?{_NUMBER}{_UNIT}", re.IGNORECASE)
+# X400 as R renames a column, wl_400, or the numbered features f1, f2, ...
+_PREFIXED = re.compile(rf"(?P<prefix>[^\W\d_]+)[\s_]?{_NUMBER}{_UNIT}", re.IGNORECASE)
+_FEWEST_PREFIXED = 10  # so that reader1, reader2, ... stay named columns
+
+
+def axis_columns(headers: list[str]) -> list[int]:
+    typed = [_plain(header) for header in headers]
+    if points := [i for i, header in enumerate(typed) if _POINT.fullmatch(header)]:
+        return points
+    prefixes = [m["prefix"].casefold() if (m := _PREFIXED.fullmatch(h)) else "" for h in typed]
+    counts = Counter(filter(None, prefixes))
+    return [i for i, prefix in enumerate(prefixes) if counts[prefix] >= _FEWEST_PREFIXED]
+
+
+def axis_point(header: str) -> tuple[str, float]:
+    """The channel and position of a column that `axis_columns` picked."""
+    match = _POINT.fullmatch(_plain(header)) or _PREFIXED.fullmatch(_plain(header))
+    assert match
+    channel = match.groupdict().get("channel") or ""
+    return channel.casefold(), float(match["number"].replace(",", "."))
+
+
+def _plain(header: str) -> str:
+    return unicodedata.normalize("NFKC", header).strip()

@@ -1,0 +1,16 @@
+"""What the table reader accepts. Anything larger is refused before it is held in memory."""
+
+MIB = 2**20
+
+MAX_TEXT_BYTES = 2048 * MIB  # after gzip
+MAX_LINE_CHARACTERS = MIB
+MAX_ROWS = 1_100_000  # a spreadsheet's own limit, and a title
+MAX_COLUMNS = 20_000
+MAX_NUMBER_CELLS = 200_000_000
+MAX_TEXT_CELLS = 20_000_000
+MAX_GZIP_RATIO = 200  # spectra shrink about threefold, sheets of labels about twentyfold
+MAX_WORKBOOK_BYTES = 256 * MIB  # unpacked
+MAX_WORKBOOK_PART_BYTES = 32 * MIB  # of a part that is loaded whole, such as the styles
+MAX_WORKBOOK_PARTS = 2_000
+MAX_WORKBOOK_CELLS = 20_000_000
+HEADER_WITHIN_ROWS = 100

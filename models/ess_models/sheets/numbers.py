@@ -1,0 +1,112 @@
+"""Numbers as people type them: either decimal mark, grouped thousands, a unit."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from math import isfinite
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ess_models.errors import InputError
+
+JOIN = "\x1f"
+MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "?", "unknown"})
+
+_PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
+_EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")  # 1,234: over a thousand, or under two
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]*)?"
+)
+
+
+class NumberReader:
+    """Reads one table's numbers, and learns from the unambiguous ones what its marks mean."""
+
+    def __init__(self, usual_decimal: str) -> None:
+        self._usual = usual_decimal
+        self._decimals: set[str] = set()
+        self._thousands: set[str] = set()
+
+    def block(
+        self, rows: Sequence[str], width: int, where: Callable[[int, int], str]
+    ) -> NDArray[np.float64]:
+        """Rows of `width` cells joined by JOIN. Every cell must hold a finite number."""
+        marks = {mark for mark in ".," if any(mark in row for row in rows)}
+        if len(marks) == 1 and not marks <= self._decimals:
+            for row in rows:
+                self._learn(row.split(JOIN))
+                if marks <= self._decimals:
+                    break
+        if marks <= self._decimals and len(marks | self._decimals) < 2 and all(rows):
+            pointed = [row.replace(",", ".") for row in rows] if "," in marks else rows
+            try:
+                values = np.loadtxt(pointed, delimiter=JOIN, comments=None, ndmin=2)
+                if values.shape == (len(rows), width) and np.isfinite(values).all():
+                    return values
+            except ValueError:
+                pass  # the slow way, below, reads what it can and names the cell that it cannot
+        cells = [cell for row in rows for cell in row.split(JOIN)]
+        values = self.cells(cells, lambda i: where(*divmod(i, width))).reshape(-1, width)
+        gaps = np.argwhere(np.isnan(values))
+        if len(gaps):
+            others = len(np.unique(gaps[:, 0])) - 1
+            raise InputError(
+                f"{where(*gaps[0])}: the value is missing"
+                + (f", as in at least {others} later row(s)" if others else "")
+                + ". Fill it in, or delete its row or its column."
+            )
+        return values
+
+    def cells(
+        self, cells: Sequence[str], where: Callable[[int], str], unit: str = ""
+    ) -> NDArray[np.float64]:
+        """One value a cell, NaN where it is blank. A cell may end in `unit`."""
+        tidy = [_tidy(cell).removesuffix(unit).rstrip() for cell in cells]
+        self._learn(tidy)
+        values = np.empty(len(tidy))
+        for i, cell in enumerate(tidy):
+            try:
+                values[i] = self._number(cell)
+            except ValueError as error:
+                raise InputError(f"{where(i)}: {cells[i].strip()[:40]!r} {error}") from None
+        return values
+
+    def _learn(self, cells: Sequence[str]) -> None:
+        for cell in cells:
+            cell = cell.removesuffix("%").strip().lower()
+            if _EITHER.fullmatch(cell):
+                continue
+            if grouped := _GROUPED.fullmatch(cell):
+                self._thousands.add(grouped[1])
+                cell = cell.replace(grouped[1], "")
+            if _PLAIN.fullmatch(cell):
+                self._decimals.update(mark for mark in ".," if mark in cell)
+
+    def _number(self, cell: str) -> float:
+        if cell in MISSING:
+            return np.nan
+        scale = 100 if cell.endswith("%") else 1
+        cell = cell.removesuffix("%").rstrip()
+        if either := _EITHER.fullmatch(cell):
+            if self._groups_thousands(either[1]):
+                cell = cell.replace(either[1], "")
+        elif grouped := _GROUPED.fullmatch(cell):
+            cell = cell.replace(grouped[1], "")
+        if not _PLAIN.fullmatch(cell) or not isfinite(value := float(cell.replace(",", "."))):
+            raise ValueError("is not a finite number. Correct it, or delete its row.")
+        return value / scale
+
+    def _groups_thousands(self, mark: str) -> bool:
+        if (mark in self._thousands) != (mark in self._decimals):
+            return mark in self._thousands
+        if mark == self._usual and not self._decimals:
+            return False
+        raise ValueError(
+            f"is ambiguous: {mark!r} may mark decimals or thousands. "
+            "Save the table without thousands separators, and with decimal points."
+        )
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower().replace("\u2212", "-").lstrip("'")
