@@ -7,6 +7,7 @@ from importlib import import_module
 import typer
 
 from ess_daemon.cli import commands
+from ess_daemon.errors import DaemonSilent, Refused
 from ess_models.errors import InputError
 
 app = typer.Typer(
@@ -30,6 +31,9 @@ for module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     try:
         app()
+    except (Refused, DaemonSilent) as error:
+        print(f"ess: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, Refused) and error.code == "bad_request" else 1)
     except InputError as error:
         print(f"ess: {error}", file=sys.stderr)
         sys.exit(2)

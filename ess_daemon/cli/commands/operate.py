@@ -1,0 +1,119 @@
+"""Operate a running daemon."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from ess_daemon.cli.connection import Control, KeyFiles, Publish, ask, keys_from
+from ess_daemon.errors import DaemonSilent
+
+app = typer.Typer()
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as on the wire.")]
+
+
+@app.command()
+def status(as_json: AsJson = False, control: Control = None, keys: KeyFiles = None) -> None:
+    """Show the daemon's state."""
+    reply = ask(control, keys, "status")
+    if as_json:
+        print(json.dumps(reply))
+        return
+    left_s = reply["calibration_expires_s"]
+    doubt = " (unconfirmed)" if reply["patient_unconfirmed"] else ""
+    rows = [
+        ("state", reply["state"]),
+        ("fault", reply["fault"]),
+        *(("warning", warning) for warning in reply["warnings"]),
+        ("mode", reply["mode"] + (", simulated" if reply["simulated"] else "")),
+        (
+            "model",
+            reply["model"] and reply["model"] + ("" if reply["certified"] else ", uncertified"),
+        ),
+        (
+            "instrument",
+            reply["instrument"] and f"{reply['instrument']}, {reply['integration_ms']:g} ms",
+        ),
+        (
+            "patient",
+            reply["patient"] and f"{reply['patient']}{doubt}, procedure {reply['procedure']}",
+        ),
+        ("next press", reply["lesion"] and f"lesion {reply['lesion']}, look {reply['looks'] + 1}"),
+        ("calibration", f"{left_s // 60} minutes left" if left_s else reply["calibration_problem"]),
+        ("answers", reply["seq"]),
+    ]
+    print("\n".join(f"{name:12}{value}" for name, value in rows if value is not None))
+
+
+@app.command()
+def watch(
+    as_json: AsJson = False, publish: Publish = None, control: Control = None, keys: KeyFiles = None
+) -> None:
+    """Print answers as they come, until interrupted."""
+    from contextlib import closing
+
+    from ess_daemon.cli.lines import line_for
+    from ess_daemon.client import Client
+    from ess_daemon.messages import Status
+
+    condition = None
+    with closing(Client(publish, control, keys_from(keys)).subscribe()) as messages:
+        while True:
+            before = condition
+            try:
+                message = next(messages)
+            except DaemonSilent as silence:
+                condition = f"silent: {silence}"
+            else:
+                if isinstance(message, Status) and message.state != "measuring":
+                    condition = ": ".join(filter(None, (message.state, message.fault)))
+                if line := line_for(message):
+                    print(message.model_dump_json() if as_json else line, flush=True)
+            if condition != before:
+                print(condition, file=sys.stderr)
+
+
+@app.command()
+def calibrate(control: Control = None, keys: KeyFiles = None) -> None:
+    """Calibrate, with the probe on Spectralon."""
+    from ess_daemon.cli.lines import calibration_line
+    from ess_daemon.messages import Calibrated
+
+    print(calibration_line(Calibrated.model_validate(ask(control, keys, "calibrate"))))
+
+
+@app.command()
+def trigger(as_json: AsJson = False, control: Control = None, keys: KeyFiles = None) -> None:
+    """Take a burst, and print its answer."""
+    from ess_daemon.cli.lines import answer_line
+    from ess_daemon.errors import Refused
+    from ess_daemon.messages import Answer
+
+    seq = ask(control, keys, "trigger")["seq"]
+    answers = ask(control, keys, "history", after_seq=seq - 1)["answers"]  # waits for the burst
+    if not answers:
+        raise Refused(
+            "storage_fault", "re-measure: the answer could not be saved. See `ess status`."
+        )
+    print(json.dumps(answers[0]) if as_json else answer_line(Answer.model_validate(answers[0])))
+
+
+@app.command()
+def sim(
+    scene: Annotated[str | None, typer.Option(help="What lies under the probe.")] = None,
+    fault: Annotated[str | None, typer.Option(help="A fault to start, or none.")] = None,
+    pedal: Annotated[bool, typer.Option("--pedal", help="Press the pedal.")] = False,
+    control: Control = None,
+    keys: KeyFiles = None,
+) -> None:
+    """Steer the simulated bench. An unknown name gets the list of known ones."""
+    from ess_daemon.addresses import default_address
+    from ess_daemon.link import request
+
+    if scene is None and fault is None and not pedal:
+        raise typer.BadParameter("give --scene, --fault or --pedal")
+    command: dict[str, object] = {"cmd": "sim", "scene": scene, "pedal": pedal}
+    if fault is not None:
+        command["fault"] = None if fault == "none" else fault
+    request(control or default_address("control", simulated=True), command, keys_from(keys))

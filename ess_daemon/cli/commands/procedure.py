@@ -1,0 +1,115 @@
+"""`ess procedure`: steer the procedure, and amend its record."""
+
+from typing import Annotated
+
+import typer
+
+from ess_daemon.cli.connection import Control, KeyFiles, ask
+
+app = typer.Typer()
+group = typer.Typer(help="Start, steer, show and correct a procedure.", no_args_is_help=True)
+app.add_typer(group, name="procedure")
+
+Which = Annotated[int | None, typer.Option(help="By default the latest procedure.")]
+Patient = Annotated[str | None, typer.Argument(help="A study code, never a name.")]
+Seq = Annotated[int, typer.Argument(help="The answer's number.")]
+
+
+@group.command()
+def start(patient: Patient = None, control: Control = None, keys: KeyFiles = None) -> None:
+    """Start a procedure, which ends any open one."""
+    reply = ask(control, keys, "start_procedure", patient=patient)
+    print(f"procedure {reply['procedure']}, patient {reply['patient']}")
+    for warning in reply["warnings"]:
+        typer.echo(f"warning: {warning}", err=True)
+
+
+@group.command()
+def end(control: Control = None, keys: KeyFiles = None) -> None:
+    """End the procedure."""
+    ask(control, keys, "end_procedure")
+
+
+@group.command()
+def next_lesion(control: Control = None, keys: KeyFiles = None) -> None:
+    """Let the next press open a new lesion."""
+    ask(control, keys, "next_lesion")
+
+
+@group.command()
+def new_probe(control: Control = None, keys: KeyFiles = None) -> None:
+    """Void the calibration, and keep the patient."""
+    ask(control, keys, "new_probe")
+
+
+@group.command()
+def show(procedure: Which = None, control: Control = None, keys: KeyFiles = None) -> None:
+    """List the lesions and their answers, as corrected."""
+    from ess_daemon.cli.lines import record_lines
+    from ess_daemon.records import ProcedureRecord
+
+    record = ProcedureRecord.model_validate(ask(control, keys, "record", procedure=procedure))
+    print("\n".join(record_lines(record)))
+
+
+@group.command()
+def describe(
+    lesion: Annotated[int | None, typer.Argument(help="By default the latest lesion.")] = None,
+    size_mm: float | None = None,
+    location: str | None = None,
+    jar: str | None = None,
+    note: str | None = None,
+    procedure: Which = None,
+    control: Control = None,
+    keys: KeyFiles = None,
+) -> None:
+    """Record a lesion's size, location, specimen jar or note."""
+    details = {"size_mm": size_mm, "location": location, "jar": jar, "note": note}
+    ask(control, keys, "describe_lesion", procedure=procedure, lesion=lesion, **details)
+
+
+@group.command()
+def void(
+    seq: Seq,
+    reason: Annotated[str, typer.Option(help="Why the press was a mistake.")],
+    procedure: Which = None,
+    control: Control = None,
+    keys: KeyFiles = None,
+) -> None:
+    """Void a mistaken press."""
+    ask(control, keys, "void", procedure=procedure, seq=seq, reason=reason)
+
+
+@group.command()
+def confirm(
+    patient: Patient = None, procedure: Which = None, control: Control = None, keys: KeyFiles = None
+) -> None:
+    """Confirm the patient code, or correct it."""
+    ask(control, keys, "confirm_patient", procedure=procedure, patient=patient)
+
+
+@group.command()
+def move_look(
+    seq: Seq,
+    to_lesion: Annotated[int | None, typer.Option(help="By default a new lesion.")] = None,
+    procedure: Which = None,
+    control: Control = None,
+    keys: KeyFiles = None,
+) -> None:
+    """Move a look to another lesion."""
+    reply = ask(control, keys, "move_look", procedure=procedure, seq=seq, to_lesion=to_lesion)
+    print(f"now in lesion {reply['corrections'][0]['to_lesion']}")
+
+
+@group.command()
+def move_lesions(
+    lesions: list[int],
+    procedure: Annotated[int, typer.Option(help="The procedure that they are in.")],
+    to_procedure: Annotated[int, typer.Option(help="The procedure that they belong to.")],
+    control: Control = None,
+    keys: KeyFiles = None,
+) -> None:
+    """Move lesions to another patient's procedure."""
+    places = {"procedure": procedure, "to_procedure": to_procedure}
+    for move in ask(control, keys, "move_lesions", lesions=lesions, **places)["corrections"]:
+        print(f"lesion {move['lesion']} is now lesion {move['to_lesion']} of {to_procedure}")

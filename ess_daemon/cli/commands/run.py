@@ -1,0 +1,80 @@
+"""`ess run`, `ess keys` and `ess schema`."""
+
+import json
+import logging
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ess_daemon.cli.connection import Control, Publish
+from ess_models.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings.")] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Use the simulated bench.")] = False,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="From `ess train`.")] = None,
+    mode: Annotated[
+        Literal["diagnose", "collect"] | None,
+        typer.Option(help="By default collect on real hardware, diagnose when simulating."),
+    ] = None,
+    state_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="For the journal.")] = None,
+    publish: Publish = None,
+    control: Control = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Of the simulated bench.")] = None,
+) -> None:
+    """Run the daemon."""
+    # Its matrices are small, and idle BLAS threads cost memory and spin after each product.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from ess_daemon.config import load_config
+    from ess_daemon.daemon import open_daemon, run_until_signalled
+    from ess_daemon.deployment import deploy
+
+    options = {"model": model, "mode": mode, "publish": publish, "control": control}
+    settings = load_config(config, simulate=simulate, seed=seed, state_dir=state_dir, **options)
+    deployment = deploy(settings)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    with ExitStack() as stack:
+        stack.callback(os.umask, os.umask(0o007))  # the records are for the owner and the group
+        if settings.simulation:
+            from ess_daemon.cli.simulation import open_simulated
+
+            daemon = stack.enter_context(open_simulated(settings, deployment))[0]
+        else:
+            daemon = stack.enter_context(open_daemon(settings, deployment))
+        logging.info(
+            "%s on %s; publish %s, control %s, journal in %s",
+            deployment.mode,
+            "the simulated bench" if settings.simulated else "real hardware",
+            settings.publish_address,
+            settings.control_address,
+            settings.state_folder,
+        )
+        run_until_signalled(daemon)
+
+
+@app.command()
+def keys(name: Annotated[Path, typer.Argument(help="Such as keys/daemon or keys/room2.")]) -> None:
+    """Make a key pair, for a daemon or a client in another room."""
+    from ess_daemon.keys import make_keys
+
+    if name.is_dir():
+        raise InputError(f"{name} is a folder. Give a name in it, such as {name / 'daemon'}.")
+    public, secret = make_keys(name)
+    print(f"{public}: give this to the other side\n{secret}: keep this here")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of every topic and command."""
+    from ess_daemon.messages import TOPICS
+    from ess_daemon.requests import REQUESTS
+
+    topics = {name: kind.model_json_schema(mode="serialization") for name, kind in TOPICS.items()}
+    print(json.dumps({"topics": topics, "control": REQUESTS.json_schema()}, indent=2))

@@ -1,0 +1,46 @@
+"""The options that say where a daemon is."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ess_daemon.addresses import find_address
+from ess_models.errors import InputError
+
+if TYPE_CHECKING:
+    from ess_daemon.link import Keys
+
+Publish = Annotated[
+    str | None, typer.Option(envvar="ESS_PUBLISH", metavar="ADDR", help="Where answers come out.")
+]
+Control = Annotated[
+    str | None, typer.Option(envvar="ESS_CONTROL", metavar="ADDR", help="Where commands go in.")
+]
+KeyFiles = Annotated[
+    tuple[Path, Path] | None,
+    typer.Option(
+        "--keys",
+        envvar="ESS_KEYS",
+        metavar="OURS DAEMONS",
+        help="From another room: our .key_secret file and the daemon's .key file.",
+    ),
+]
+
+
+def keys_from(files: tuple[Path, Path] | None) -> "Keys | None":
+    from ess_daemon.link import Keys
+
+    if files and not all(path.is_file() for path in files):
+        raise InputError(f"--keys needs two key files; got {files[0]} and {files[1]}.")
+    return Keys(*files) if files else None
+
+
+def ask(control: str | None, keys: KeyFiles, cmd: str, **arguments: Any) -> dict[str, Any]:
+    """Send a command, without the arguments that were not given."""
+    from ess_daemon.link import request
+
+    given = {name: value for name, value in arguments.items() if value is not None}
+    timeout_s = 15 if cmd == "calibrate" else 3
+    address = control or find_address("control")
+    return request(address, {"cmd": cmd, **given}, keys_from(keys), timeout_s)

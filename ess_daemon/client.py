@@ -1,0 +1,155 @@
+"""A typed client. It fetches the answers that it missed, and notices a silent daemon."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, Self
+
+import zmq
+
+from ess_daemon import link
+from ess_daemon.addresses import find_address
+from ess_daemon.errors import DaemonSilent, Refused
+from ess_daemon.link import Keys
+from ess_daemon.messages import TOPICS, Answer, Calibrated, Message, PastAnswer, Status
+from ess_daemon.records import ProcedureRecord
+
+__all__ = ["Client", "DaemonSilent", "Keys", "Refused", "Subscription"]
+
+SILENCE_S = 1.8  # the daemon's heartbeat comes each second
+
+
+class Client:
+    """Commands. Each raises `Refused` on an error reply, and `DaemonSilent` on none."""
+
+    def __init__(
+        self,
+        publish: str | None = None,
+        control: str | None = None,
+        keys: Keys | None = None,
+        timeout_s: float = 5.0,
+    ) -> None:
+        self.publish = publish or find_address("publish")
+        self.control = control or find_address("control")
+        self.keys = keys
+        self.timeout_s = timeout_s
+
+    def request(self, cmd: str, **arguments: Any) -> dict[str, Any]:
+        """Any command of the wire."""
+        return link.request(self.control, {"cmd": cmd, **arguments}, self.keys, self.timeout_s)
+
+    def status(self) -> Status:
+        return Status.model_validate(self.request("status"))
+
+    def start_procedure(self, patient: str | None = None) -> int:
+        return int(self.request("start_procedure", patient=patient)["procedure"])
+
+    def end_procedure(self) -> None:
+        self.request("end_procedure")
+
+    def next_lesion(self) -> None:
+        self.request("next_lesion")
+
+    def new_probe(self) -> None:
+        self.request("new_probe")
+
+    def calibrate(self) -> Calibrated:
+        return Calibrated.model_validate(self.request("calibrate"))
+
+    def trigger(self) -> int:
+        """Returns the seq that the answer will have."""
+        return int(self.request("trigger")["seq"])
+
+    def record(self, procedure: int | None = None) -> ProcedureRecord:
+        return ProcedureRecord.model_validate(self.request("record", procedure=procedure))
+
+    def history(self, after_seq: int = 0) -> Iterator[PastAnswer]:
+        while True:
+            page = self.request("history", after_seq=after_seq)
+            yield from map(PastAnswer.model_validate, page["answers"])
+            if not page["more"]:
+                return
+            after_seq = page["answers"][-1]["seq"]
+
+    def subscribe(
+        self, after_seq: int | None = None, silence_s: float = SILENCE_S
+    ) -> "Subscription":
+        """Every answer after `after_seq`, or from now on, once and in order."""
+        return Subscription(self, after_seq, silence_s)
+
+
+class Subscription:
+    """Iterates over the daemon's messages. A missed answer arrives late, as a `PastAnswer`.
+
+    `DaemonSilent` does not spoil it: read on, and it carries on when the daemon is back.
+    """
+
+    def __init__(self, client: Client, after_seq: int | None, silence_s: float) -> None:
+        self._client = client
+        self._silence_s = silence_s
+        self._seq = after_seq
+        self._journal: str | None = None
+        self._ready: deque[Message] = deque()
+        self._socket = link.connect(zmq.SUB, client.publish, client.keys)
+        self._socket.subscribe(b"")
+
+    def __enter__(self) -> Self:
+        """Waits for the daemon's greeting, after which nothing published can be missed."""
+        try:
+            self._fetch()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Message:
+        while not self._ready:
+            self._fetch()
+        return self._ready.popleft()
+
+    def next_answer(self, timeout_s: float | None = None) -> Answer:
+        """Skips other messages. Raises `TimeoutError` if the daemon lives but nobody presses."""
+        started = time.monotonic()
+        while not isinstance(message := next(self), Answer):
+            if timeout_s is not None and time.monotonic() - started > timeout_s:
+                raise TimeoutError(f"no answer in {timeout_s} s")
+        return message
+
+    def _fetch(self) -> None:
+        if not self._socket.poll(round(self._silence_s * 1000)):
+            raise DaemonSilent(f"nothing from {self._client.publish}. Is `ess run` running there?")
+        topic, body = self._socket.recv_multipart()
+        if (kind := TOPICS.get(topic.decode())) is None:
+            return
+        message = kind.model_validate_json(body)
+        if self._journal not in (None, message.journal):
+            self._seq = 0  # another journal, with a count of its own
+        self._journal = message.journal
+
+        if isinstance(message, Status):
+            self._catch_up(message.seq)
+        elif isinstance(message, Answer) and message.seq is not None:
+            self._catch_up(message.seq - 1)
+            if self._seq != message.seq - 1:
+                return  # it came through `history` already
+            self._seq = message.seq
+        self._ready.append(message)
+
+    def _catch_up(self, through: int) -> None:
+        if self._seq is None:
+            self._seq = through
+        if self._seq < through:
+            for answer in self._client.history(self._seq):
+                if answer.journal != self._journal or (answer.seq or 0) > through:
+                    break
+                self._ready.append(answer)
+                self._seq = answer.seq

@@ -1,0 +1,35 @@
+"""One daemon for each state folder, address and device. The kernel frees a dead daemon's locks."""
+
+import fcntl
+import hashlib
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ess_models.errors import InputError
+
+
+def _taken(what: str) -> InputError:
+    return InputError(f"another ess daemon is using {what}. Stop that one first.")
+
+
+@contextmanager
+def lock_file(path: Path, what: str) -> Iterator[None]:
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise _taken(what) from None
+        yield
+
+
+@contextmanager
+def lock_device(name: str) -> Iterator[None]:
+    """An abstract socket name needs no file, so it holds for a device that is absent."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as holder:
+        try:
+            holder.bind(f"\0ess-daemon-{hashlib.sha256(name.encode()).hexdigest()}")
+        except OSError:
+            raise _taken(name) from None
+        yield

@@ -1,0 +1,103 @@
+"""From raw counts to light. Each frame is worked in as it comes, while the next is exposed."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ess_drivers.frames import Instrument
+
+Counts = NDArray[np.uint16]
+Floats = NDArray[np.float64]
+
+# The ESS band, 330-760 nm, with a margin for a model's smoothing.
+WINDOW_NM = (320.0, 770.0)
+# The quality gates look at the mean light in these bands; the last runs to the window's end.
+BAND_STARTS_NM = (330.0, 370.0, 460.0, 535.0, 580.0, 630.0, 670.0)
+UV, VIOLET, BLUE, GREEN, ORANGE, RED, FAR_RED = range(len(BAND_STARTS_NM))
+
+
+def window_of(instrument: Instrument) -> slice:
+    return slice(*np.searchsorted(instrument.wavelength_nm, WINDOW_NM).tolist())
+
+
+class Detector:
+    """One spectrometer's response, given its dark frames."""
+
+    def __init__(self, instrument: Instrument, darks: Counts) -> None:
+        self.instrument = instrument
+        self.window = window_of(instrument)
+        self.wavelength_nm = instrument.wavelength_nm[self.window]
+        self._starts = np.searchsorted(self.wavelength_nm, BAND_STARTS_NM)
+        self._widths = np.diff(self._starts, append=len(self.wavelength_nm)).astype(float)
+
+        dark = darks[:, self.window].astype(float)
+        self.dark_level = float(np.median(dark))
+        # A count's worth of rounding is the least noise that a converter has.
+        self.read_noise = max(float(np.std(dark[1] - dark[0])) / 2**0.5, 0.3)
+        self._linear = self._linear_table()
+
+    def _linear_table(self) -> Floats:
+        """The corrected value of each possible count: one look-up beats a polynomial."""
+        instrument = self.instrument
+        counts: Floats = np.arange(2.0**16).clip(max=instrument.full_scale) - self.dark_level
+        if instrument.nonlinearity:
+            scaled = np.maximum(counts, 0) * instrument.count_scale
+            counts /= np.polyval(instrument.nonlinearity[::-1], scaled)
+        return counts
+
+    def linear(self, counts: Counts) -> Floats:
+        return self._linear.take(counts)
+
+    def bands(self, light: Floats) -> list[float]:
+        means: list[float] = (np.add.reduceat(light, self._starts) / self._widths).tolist()
+        return means
+
+
+class Burst:
+    """Background and lit frames in turn, reduced to what the gates and the model need."""
+
+    def __init__(self, detector: Detector, frames: Iterable[Counts] = ()) -> None:
+        self.detector = detector
+        self.peak = 0  # the highest raw count
+        self.nets: list[Floats] = []  # lit less background, for each pair
+        self.total = np.zeros(len(detector.wavelength_nm))
+        self.net_bands: list[list[float]] = []
+        self.background_bands: list[list[float]] = []
+        self._background: Floats | None = None
+        for counts in frames:
+            self.add(counts)
+
+    def add(self, frame: Counts) -> None:
+        counts = frame[self.detector.window]
+        self.peak = max(self.peak, counts.item(counts.argmax()))
+        light = self.detector.linear(counts)
+        if self._background is None:
+            self._background = light
+            self.background_bands.append(self.detector.bands(light))
+        else:
+            light -= self._background
+            self._background = None
+            self.nets.append(light)
+            self.total += light
+            self.net_bands.append(self.detector.bands(light))
+
+    def mean_bands(self) -> list[float]:
+        return [sum(band) / len(band) for band in zip(*self.net_bands, strict=True)]
+
+
+class Reference:
+    """A burst on Spectralon, which turns other bursts into reflectance."""
+
+    def __init__(self, burst: Burst) -> None:
+        self.burst = burst
+        self.detector = burst.detector
+        self.bands = burst.mean_bands()
+        # The window's margins may be unlit; calibration refuses that inside the band.
+        self._per_count = 1 / np.maximum(burst.total, 1.0)
+
+    def reflectance(self, burst: Burst) -> Floats:
+        return burst.total * self._per_count
+
+    def each_reflectance(self, burst: Burst) -> Floats:
+        return np.array(burst.nets) * (len(self.burst.nets) * self._per_count)
