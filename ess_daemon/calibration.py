@@ -17,7 +17,11 @@ HIGHEST_LEVEL = 0.85  # of full scale, which leaves room for flash jitter
 LOWEST_LEVEL = 0.25
 MOST_UV_NOISE = 0.03
 MOST_AXIS_ERROR_NM = 1.5
-DEEPEST_SORET = 0.85
+# Seven real white references give 1.00 or more for the first two, and their xenon lamps 1.65 or
+# more for the third. Skin gives at most 1.24 for the third.
+LEAST_SORET = 0.92
+LEAST_YELLOW = 0.97
+LEAST_XENON_FALL = 1.3
 
 _UNSTEADY: dict[Reason, str] = {
     "saturated": "The spectrometer is saturated. Shield the probe, or dim the lamp.",
@@ -79,17 +83,19 @@ class Calibration:
         burst = np.array(self.frames[DARKS:], dtype=float)
         return axis_error_nm(self.instrument.wavelength_nm, (burst[1::2] - burst[::2]).mean(axis=0))
 
-    @property
-    def soret(self) -> float:
-        """Light in haemoglobin's strongest band against its two sides.
+    def _median(self, low_nm: float, high_nm: float) -> float:
+        return max(float(np.median(self._between(low_nm, high_nm))), 1.0)  # blind to lamp lines
 
-        Lamps and fibres are smooth there, so on Spectralon this is near 1 or above.
-        """
-        left, band, right = (
-            max(float(np.median(self._between(*span))), 1.0)
-            for span in ((370, 385), (408, 428), (450, 475))
+    @property
+    def looks_like_tissue(self) -> bool:
+        """Haemoglobin dents a spectrum where lamps and fibres are smooth, and tissue is red."""
+        soret = self._median(408, 428) / (self._median(370, 385) * self._median(450, 475)) ** 0.5
+        green, yellow, red = self._median(500, 520), self._median(570, 582), self._median(620, 640)
+        return (
+            soret < LEAST_SORET
+            or yellow / (green * red) ** 0.5 < LEAST_YELLOW
+            or (self.instrument.lamp == "xenon" and yellow / red < LEAST_XENON_FALL)
         )
-        return band / float(np.sqrt(left * right))
 
     def check(self) -> None:
         fault = quality.unsteady(self.reference.burst)
@@ -97,7 +103,7 @@ class Calibration:
             raise Rejected("Too little light. Put the probe on Spectralon, or change the probe.")
         if fault:
             raise Rejected(_UNSTEADY[fault], fault)
-        if self.soret < DEEPEST_SORET:
+        if self.looks_like_tissue:
             raise Rejected("This looks like tissue or blood. Put a clean probe on Spectralon.")
         if self.uv_noise > MOST_UV_NOISE:
             raise Rejected("Too little ultraviolet light. Change the probe, or check the lamp.")

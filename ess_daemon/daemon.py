@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import signal
 import sqlite3
 import time
@@ -64,10 +65,15 @@ class Daemon:
         self._told: tuple[object, ...] = ()
         self._logged = ""
         self._beat_seq = journal.seq
-        self.stopping = False
+        self._stopping = False
+
+    def stop(self, *_: object) -> None:
+        """Safe in a signal handler, and from any thread."""
+        self._stopping = True
+        self._devices.events.put(None)
 
     def serve(self) -> None:
-        """Until `stopping` is set, and the burst under way has its answer."""
+        """Until told to stop, and the burst under way has its answer."""
         events, publisher, control = (
             self._devices.events,
             self._sockets.publisher,
@@ -77,10 +83,10 @@ class Daemon:
         for source in (events.fd, publisher, control):
             poller.register(source, zmq.POLLIN)
         next_beat = time.monotonic() + HEARTBEAT_S
-        while self.cart.job or not self.stopping:
+        while self.cart.job or not self._stopping:
             has_work = self._control.waiting and not self.cart.job
-            wait_s = 0 if has_work else min(max(next_beat - time.monotonic(), 0), 0.25)
-            ready = dict(poller.poll(int(wait_s * 1000) + (not has_work)))
+            wait_ms = 0 if has_work else max(math.ceil((next_beat - time.monotonic()) * 1000), 0)
+            ready = dict(poller.poll(wait_ms))
             while events:  # frames come before any client
                 self._on_event(events.get())
             if self._control.waiting and not self.cart.job:
@@ -103,7 +109,7 @@ class Daemon:
                 self.cart.connected(event)
             case HardwareFault():
                 self.cart.faulted(event)
-            case _:
+            case Exception():
                 raise event
 
     def _on_pedal(self, press: Press) -> None:
@@ -225,11 +231,10 @@ def open_daemon(
 
 
 def run_until_signalled(daemon: Daemon) -> None:
-    def stop(*_: object) -> None:
-        daemon.stopping = True
-
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
+        signal.signal(number, daemon.stop)
     gc.freeze()  # later collections then have next to nothing to walk
     daemon.serve()
+    for number in (signal.SIGTERM, signal.SIGINT):  # a second signal must not cut the closing short
+        signal.signal(number, signal.SIG_IGN)
     notify("STOPPING=1")

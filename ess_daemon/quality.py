@@ -1,6 +1,6 @@
 """The gates that a burst passes before a model may see it."""
 
-from ess_daemon.measurement import GREEN, ORANGE, RED, UV, Burst, Reference
+from ess_daemon.measurement import FAR_RED, GREEN, ORANGE, RED, UV, Burst, Reference
 from ess_daemon.messages import Reason
 
 SATURATED = 0.98  # of full scale: detectors flatten just short of it
@@ -53,11 +53,13 @@ def failed_gate(burst: Burst, reference: Reference) -> Reason | None:
         return fault
     signal = burst.mean_bands()
     reflectance = [light / white for light, white in zip(signal, reference.bands, strict=True)]
-    if fault != "ambient_light" and max(reflectance) < NO_LIGHT:
+    if reflectance[UV] < NO_LIGHT and reflectance[FAR_RED] < NO_LIGHT:  # clear of the endoscope
         return "lamp_fault"
+    if fault != "lamp_fault" and max(reflectance) < AIR:
+        return "no_contact"
     if fault:
         return fault
-    if max(reflectance) < AIR or min(reflectance) > STILL_ON_SPECTRALON:
+    if min(reflectance) > STILL_ON_SPECTRALON:
         return "no_contact"
     if reflectance[GREEN] < BLOOD * reflectance[RED]:
         return "blood"

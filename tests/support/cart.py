@@ -1,0 +1,95 @@
+"""A whole daemon on the simulated bench, in a thread of the test, faster than real time."""
+
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from ess_daemon.cli.simulation import open_simulated
+from ess_daemon.client import Client
+from ess_daemon.config import Config, Simulation
+from ess_daemon.deployment import deploy
+from ess_daemon.messages import Answer, Calibrated
+
+PATIENCE_S = 60
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return result
+
+
+class Cart:
+    def __init__(self, client, messages, daemon, bench):
+        self.client = client
+        self.messages = messages
+        self.daemon = daemon
+        self.bench = bench
+
+    def reach(self, *states):
+        return until(lambda: (status := self.client.status()).state in states and status)
+
+    def prepare(self, patient="P1"):
+        self.client.start_procedure(patient)
+        self.recalibrate()
+        return self
+
+    def recalibrate(self):
+        self.client.request("sim", scene="spectralon")
+        return self.client.calibrate()
+
+    def next(self, *kinds):
+        deadline = time.monotonic() + PATIENCE_S
+        while not isinstance(message := next(self.messages), kinds):
+            assert time.monotonic() < deadline, f"no {kinds} came"
+        return message
+
+    def measure(self, scene=None, **sim):
+        self.client.request("sim", scene=scene, **sim)
+        seq = self.client.trigger()
+        answer = self.next(Answer)
+        assert answer.seq in (seq, None)
+        return answer
+
+    def pedal(self, scene=None):
+        self.client.request("sim", scene=scene, pedal=True)
+        return self.next(Answer, Calibrated)
+
+
+@contextmanager
+def running(state_dir, *, seed=0, spectrometer_model="USB2000+", real_time=False, **settings):
+    """`settings` are those of the configuration file, such as mode="collect" or model=path."""
+    with tempfile.TemporaryDirectory(prefix="ess-") as sockets:  # an ipc path must be short
+        addresses = {"publish": f"ipc://{sockets}/publish", "control": f"ipc://{sockets}/control"}
+        simulation = Simulation(seed=seed, spectrometer=spectrometer_model, real_time=real_time)
+        config = Config(state_dir=Path(state_dir), simulation=simulation, **addresses | settings)
+        opened, failures = [], []
+
+        def serve():
+            try:
+                with open_simulated(config, deploy(config)) as pair:
+                    opened.append(pair)
+                    pair[0].serve()
+            except BaseException as error:
+                failures.append(error)
+
+        thread = threading.Thread(target=serve, name="daemon")
+        thread.start()
+        try:
+            until(lambda: opened or failures)
+            if opened:
+                client = Client(config.publish, config.control, timeout_s=PATIENCE_S)
+                with client.subscribe(silence_s=PATIENCE_S) as messages:
+                    cart = Cart(client, messages, *opened[0])
+                    cart.reach("needs_calibration", "ready", "fault")
+                    yield cart
+        finally:
+            for daemon, _ in opened:
+                daemon.stop()
+            thread.join()
+            if failures:
+                raise failures[0]
