@@ -1,0 +1,69 @@
+"""`ess train` and `ess predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ess_daemon.cli import train_options as shared
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    tables: shared.Tables,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    positive: shared.Positive = None,
+    negative: shared.Negative = None,
+    method: shared.Method = shared.DEFAULT.method,
+    preprocess: shared.Preprocess = shared.DEFAULT.preprocess,
+    reject_rate: shared.RejectRate = shared.DEFAULT.reject_rate,
+    seed: shared.Seed = shared.DEFAULT.seed,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+) -> None:
+    """Train a model on labelled cohorts."""
+    from ess_models.cohort import read_cohort
+    from ess_models.files import refuse_overwrite
+    from ess_models.labels import assign_classes
+    from ess_models.parallel import workers
+    from ess_models.training.fit import fit_model
+    from ess_models.training.options import TrainOptions
+    from ess_models.training.summary import cautions, describe
+
+    options = TrainOptions(method, preprocess, reject_rate, seed)
+    refuse_overwrite(out, tables)
+    cohort, classes = assign_classes(read_cohort(tables), positive, negative)
+    print(classes.text, *cohort.notes, sep="\n", flush=True)
+    with workers(jobs, scheduler):
+        model = fit_model(cohort, classes, options)
+    model.save(out)
+    print(describe(model), f"Wrote model {model.id} to {out}", sep="\n", flush=True)
+    for caution in cautions(model):
+        print(f"Caution: {caution}", file=sys.stderr)
+
+
+@app.command()
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="From `ess train`.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A cohort; labels may be blank.")],
+) -> None:
+    """Print a verdict for each lesion of a cohort, as CSV."""
+    from ess_models.cohort import read_cohort
+    from ess_models.model import Model
+    from ess_models.predict import predict_lesions
+    from ess_models.tables import write_table
+
+    model = Model.load(model_file)
+    cohort = read_cohort(table)
+    answers = predict_lesions(model, cohort)
+    if model.simulated and not cohort.simulated_rows.all():
+        print(
+            "Caution: the model was trained on simulated tissue, so its verdicts on measured "
+            "spectra mean nothing.",
+            file=sys.stderr,
+        )
+    columns = ["patient", "lesion", "verdict", "probability", "reason"]
+    write_table(sys.stdout, columns, answers[columns].itertuples(index=False))

@@ -1,0 +1,36 @@
+"""The options that `ess train` and `ess evaluate` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ess_models.training.options import METHODS, PREPROCESSING, TrainOptions
+
+DEFAULT = TrainOptions()
+
+Tables = Annotated[list[Path], typer.Argument(metavar="TABLE...", help="Cohort tables.")]
+Positive = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B", help="Labels that count as neoplastic. Histology words map by themselves."
+    ),
+]
+Negative = Annotated[
+    str | None,
+    typer.Option(
+        metavar="C,D", help="Labels that do not; any others are dropped. [default: all the rest]"
+    ),
+]
+Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")]
+Preprocess = Annotated[
+    str, typer.Option(metavar="NAME", help=f"One of {', '.join(PREPROCESSING)}.")
+]
+RejectRate = Annotated[
+    float, typer.Option(metavar="R", help="The fraction of first looks to leave uncertain.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="For the folds and the added noise.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Cores to use. [default: all]")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]

@@ -1,0 +1,92 @@
+"""The fitted parts of a model, as plain arrays, with the reference arithmetic for many spectra.
+
+A set of planes is a matrix with a row a plane: its weights on the features, then its offset.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ess_models.binning import Floats
+
+_ROWS_AT_ONCE = 4_096  # bounds a kernel member's table of distances
+
+
+def distances_from(planes: Floats, features: Floats) -> Floats:
+    """Signed, a column a plane."""
+    return features @ planes[:, :-1].T + planes[:, -1]
+
+
+def closeness(points: Floats, centres: Floats) -> Floats:
+    """The Gaussian kernel. Its width is part of the projection that made the points."""
+    exponent = 2 * points @ centres.T
+    exponent -= np.vecdot(points, points)[:, None]
+    exponent -= np.vecdot(centres, centres)
+    return np.exp(exponent, out=exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A weighted sum of Gaussians in a projection of the features."""
+
+    projection: Floats  # planes
+    centres: Floats
+    weights: Floats
+
+    def score(self, features: Floats) -> Floats:
+        points = distances_from(self.projection, features)
+        blocks = np.array_split(points, 1 + len(points) // _ROWS_AT_ONCE)
+        return np.concatenate([closeness(block, self.centres) @ self.weights for block in blocks])
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Members that only say on which side of their plane a spectrum lies."""
+
+    planes: Floats
+    weights: Floats  # what a member adds to the score on its positive side
+
+    def score(self, features: Floats) -> Floats:
+        return np.asarray((distances_from(self.planes, features) > 0) @ self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The score is the sum of its parts. All linear members are folded into one plane."""
+
+    linear: Floats
+    votes: Votes | None = None
+    kernels: tuple[Kernel, ...] = field(default=())
+
+    def score(self, features: Floats) -> Floats:
+        total = distances_from(self.linear[None], features)[:, 0]
+        for part in (self.votes, *self.kernels):
+            if part:
+                total += part.score(features)
+        return total
+
+    def rescaled(self, slope: float, offset: float) -> "Ensemble":
+        linear = self.linear * slope
+        linear[-1] += offset
+        return Ensemble(
+            linear,
+            self.votes and Votes(self.votes.planes, self.votes.weights * slope),
+            tuple(Kernel(k.projection, k.centres, k.weights * slope) for k in self.kernels),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Two projections, scaled so that a familiar spectrum is within the unit ball of each."""
+
+    shape: Floats  # planes along which tissue varies most
+    residual: Floats  # planes of all the rest
+
+    def lengths(self, features: Floats) -> Floats:
+        """Squared, in two columns."""
+        points = (distances_from(planes, features) for planes in (self.shape, self.residual))
+        return np.column_stack([np.vecdot(p, p) for p in points])
+
+    def unfamiliar(self, features: Floats) -> NDArray[np.bool_]:
+        return np.asarray(~(self.lengths(features) <= 1).all(axis=1))

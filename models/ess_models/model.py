@@ -1,0 +1,200 @@
+"""A trained model and its file. Loading and running one needs only NumPy and pydantic."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ess_models import container
+from ess_models.binning import Floats
+from ess_models.errors import InputError
+from ess_models.files import write_whole
+from ess_models.members import Ensemble, Familiarity, Kernel, Votes
+from ess_models.preprocessing import Name, Preprocessing
+from ess_models.scorer import Scorer
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class About(BaseModel):
+    """All that a model records besides its arrays."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    method: str
+    choices: tuple[str, ...]  # what training chose, in words
+    preprocess: Name
+    channels: tuple[tuple[str, Annotated[int, Field(ge=3)]], ...] = Field(min_length=1)
+    positive: tuple[str, ...]  # the labels that count as neoplastic
+    negative: tuple[str, ...]
+    histology: bool
+    simulated: bool
+    instruments: tuple[str, ...]
+    patients: int
+    looks: int
+    seed: int
+    prevalence: Probability  # of neoplasia among the training looks
+    thresholds: tuple[Probability, Probability]
+    reject_rate: Probability  # of first looks, on the inner folds
+    auc: Probability  # on the inner folds, which also made the choices, so a little optimistic
+    regions: tuple[tuple[float, float], ...]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.thresholds[0] <= self.prevalence <= self.thresholds[1]:
+            raise ValueError("the thresholds must lie either side of the prevalence")
+        if len(dict(self.channels)) < len(self.channels):
+            raise ValueError("two channels have one name")
+        if len(self.channels) > 1 and self.preprocess != "snv":
+            raise ValueError("several channels need snv")
+        return self
+
+
+class Bands(NamedTuple):
+    """Each class has three rows: the 10th, 50th and 90th percentiles of its spectra."""
+
+    wavelength_nm: Floats
+    non_neoplastic: Floats
+    neoplastic: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    about: About
+    axis: Floats
+    ensemble: Ensemble  # its score is the calibrated log-odds of neoplasia
+    familiarity: Familiarity
+    regions: Floats  # a plane for each of `about.regions`, positive towards neoplasia
+    percentiles: Floats  # by class, then as in Bands
+    fingerprints: Floats  # of the training patients and spectra: see ess_models.seen
+
+    @property
+    def simulated(self) -> bool:
+        return self.about.simulated
+
+    @property
+    def histology(self) -> bool:
+        return self.about.histology
+
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        return self.about.thresholds
+
+    @property
+    def bands(self) -> Bands:
+        return Bands(self.axis, self.percentiles[0], self.percentiles[1])
+
+    @cached_property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.about.preprocess, self.axis, self.about.channels)
+
+    @cached_property
+    def sha256(self) -> str:
+        return container.content_hash(self.to_bytes())
+
+    @cached_property
+    def id(self) -> str:
+        return self.sha256[:12]
+
+    def on_axis(self, wavelength_nm: Floats) -> Scorer:
+        """Fold the model onto an instrument's pixels."""
+        try:
+            return Scorer(self, np.asarray(wavelength_nm, dtype=float))
+        except InputError as error:
+            raise InputError(
+                f"The instrument cannot serve model {self.id}: {error}. "
+                "Use a model trained on this instrument's spectra."
+            ) from None
+
+    def save(self, path: Path) -> None:
+        with write_whole(Path(path)) as stream:
+            stream.write(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        try:
+            with Path(path).open("rb") as stream:
+                return cls.from_bytes(stream.read(container.MAX_BYTES + 1))
+        except OSError as error:
+            cause = f"{error.strerror}. Name a file that `ess train` wrote"
+        except container.NewerFormat as error:
+            cause = f"{error}. Upgrade ess-daemon, or train again with this release"
+        except ValueError as error:
+            cause = f"{_in_brief(error)}. Copy the model again, or make one with `ess train`"
+        raise InputError(f"{path}: cannot load the model: {cause}.")
+
+    def to_bytes(self) -> bytes:
+        arrays = {
+            "axis": self.axis,
+            "linear": self.ensemble.linear,
+            "familiar.shape": self.familiarity.shape,
+            "familiar.residual": self.familiarity.residual,
+            "regions": self.regions,
+            "percentiles": self.percentiles,
+            "fingerprints": self.fingerprints,
+        }
+        if votes := self.ensemble.votes:
+            arrays |= {"votes.planes": votes.planes, "votes.weights": votes.weights}
+        for number, kernel in enumerate(self.ensemble.kernels):
+            arrays[f"kernel{number}.projection"] = kernel.projection
+            arrays[f"kernel{number}.centres"] = kernel.centres
+            arrays[f"kernel{number}.weights"] = kernel.weights
+        return container.pack(self.about.model_dump(mode="json"), arrays)
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "Model":
+        header, arrays = container.unpack(packed)
+        about = About.model_validate(header)
+
+        def take(name: str, *shape: int | None) -> Floats:
+            array = arrays.pop(name, np.empty(()))
+            if array.ndim != len(shape) or any(
+                wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+            ):
+                raise ValueError(f"its array {name!r} is missing or has the wrong shape")
+            return array
+
+        points = sum(count for _, count in about.channels)
+        votes = None
+        if "votes.planes" in arrays:
+            planes = take("votes.planes", None, points + 1)
+            votes = Votes(planes, take("votes.weights", len(planes)))
+        kernels: list[Kernel] = []
+        while f"{(name := f'kernel{len(kernels)}')}.projection" in arrays:
+            projection = take(f"{name}.projection", None, points + 1)
+            centres = take(f"{name}.centres", None, len(projection))
+            kernels.append(Kernel(projection, centres, take(f"{name}.weights", len(centres))))
+        model = cls(
+            about,
+            take("axis", points),
+            Ensemble(take("linear", points + 1), votes, tuple(kernels)),
+            Familiarity(
+                take("familiar.shape", None, points + 1),
+                take("familiar.residual", None, points + 1),
+            ),
+            take("regions", len(about.regions), points + 1),
+            take("percentiles", 2, 3, points),
+            take("fingerprints", None),
+        )
+        if arrays:
+            raise ValueError(f"it has an array of unknown use, {next(iter(arrays))!r}")
+        if any((np.diff(model.axis[s]) <= 0).any() for s in model.preprocessing.spans.values()):
+            raise ValueError("its axis does not rise")
+        # A certificate names this hash, so it must not depend on how this release writes JSON.
+        model.__dict__["sha256"] = container.content_hash(packed)
+        return model
+
+
+def shipped_model_path() -> Path:
+    """Trained on simulated tissue, so it runs only on the simulated bench."""
+    return Path(__file__).parent / "pretrained" / "simulated-colon.ess"
+
+
+def _in_brief(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"its header is wrong at {'.'.join(map(str, first['loc'])) or 'the top'}: {first['msg']}"

@@ -1,0 +1,66 @@
+"""Long work, spread over cores or a Dask cluster, with a progress bar."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import joblib
+from rich.console import Console
+from rich.progress import track
+
+from ess_models.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CONNECT_S = 10
+_jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Inside, `run_all` uses `jobs` cores (all by default), or the cluster at that address."""
+    with ExitStack() as stack:
+        if scheduler:
+            stack.enter_context(_connect(scheduler))
+            stack.enter_context(joblib.parallel_config(backend="dask"))
+        stack.callback(_jobs.reset, _jobs.set(-1 if scheduler or jobs is None else jobs))
+        yield
+
+
+def run_all(
+    function: Callable[[Item], Result], items: Sequence[Item], title: str, *, threads: bool = False
+) -> list[Result]:
+    """Results in the items' order. Outside `workers`, or within another task, a plain loop.
+
+    Threads suit tasks that are short or spend their time in compiled code; processes take a second
+    or two to start.
+    """
+    jobs = _jobs.get()
+    if jobs is None:
+        return [function(item) for item in items]
+    token = _jobs.set(None)
+    try:
+        pool = joblib.Parallel(jobs, prefer="threads" if threads else None, return_as="generator")
+        results = pool(joblib.delayed(function)(item) for item in items)
+        console = Console(stderr=True)
+        hidden = not console.is_terminal
+        return list(
+            track(results, title, len(items), console=console, transient=True, disable=hidden)
+        )
+    finally:
+        _jobs.reset(token)
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install ess-daemon[cluster].") from None
+    try:
+        return Client(scheduler, timeout=_CONNECT_S)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler {scheduler}: {error}. Give the address that `dask scheduler` printed."
+        ) from None

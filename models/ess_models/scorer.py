@@ -1,0 +1,103 @@
+"""A model folded onto one instrument's pixels, for the moment between last frame and verdict."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ess_models.binning import Binning, Floats
+from ess_models.decision import Look
+from ess_models.errors import InputError
+from ess_models.members import distances_from
+from ess_models.preprocessing import LOG_FLOOR
+
+if TYPE_CHECKING:
+    from ess_models.model import Model
+
+_NO_SCORE = Look(math.nan, True)
+
+
+class Scorer:
+    """`look` gives what the arithmetic in `members` gives, in as few NumPy calls as it can.
+
+    After a pause each kind of call costs microseconds of cache misses, far more than its sums. So
+    every plane of the model is a row of one matrix, and results go to buffers that were sliced
+    beforehand. Only one thread at a time may call `look`; any may call the other methods.
+    """
+
+    def __init__(self, model: "Model", wavelength_nm: Floats) -> None:
+        self._model = model
+        self._preprocessing = preprocessing = model.preprocessing
+        if list(preprocessing.spans) != [""]:
+            names = ", ".join(preprocessing.spans)
+            raise InputError(f"it gives one spectrum, and the model needs the channels {names}")
+        self._binning = binning = Binning.between(wavelength_nm, model.axis)
+        self._shape = wavelength_nm.shape
+        self.pixels = slice(int(binning.index.min()), int(binning.index.max()) + 1)
+
+        ensemble, familiarity = model.ensemble, model.familiarity
+        points = len(model.axis)
+        one = np.eye(1, points + 1, points)  # a plane that always gives 1
+        blocks = [
+            ensemble.linear[None],
+            familiarity.shape,
+            familiarity.residual,
+            ensemble.votes.planes if ensemble.votes else one[:0],
+            # After each kernel's point come a 1 and room for the point's squared length.
+            *(np.vstack([kernel.projection, one, one]) for kernel in ensemble.kernels),
+        ]
+        self._planes = np.vstack(blocks)
+        self._features_and_one = np.ones(points + 1)
+        self._features = self._features_and_one[:-1]
+        self._distances = np.empty(len(self._planes))
+        parts = np.split(self._distances, np.cumsum([len(block) for block in blocks[:-1]]))
+        _, self._along_shape, self._residual, self._margins, *projected = parts
+        self._vote_weights = ensemble.votes.weights if ensemble.votes else None
+        self._kernels = []
+        for kernel, padded in zip(ensemble.kernels, projected, strict=True):
+            squares = np.vecdot(kernel.centres, kernel.centres)
+            exponents = np.column_stack([2 * kernel.centres, -squares, -np.ones_like(squares)])
+            self._kernels.append((padded[:-2], padded, exponents, kernel.weights))
+
+    @np.errstate(all="ignore")
+    def look(self, reflectance: Floats) -> Look:
+        """Score one spectrum, given on the whole of the instrument's axis."""
+        if reflectance.shape != self._shape:
+            raise ValueError(f"expected {self._shape[0]} pixels, not shape {reflectance.shape}")
+        features, name = self._features, self._preprocessing.name
+        np.vecdot(reflectance.take(self._binning.index), self._binning.weights, features)
+        if name == "snv":
+            features -= features.sum() / len(features)
+            scale = math.sqrt(features.dot(features) / len(features))
+        else:
+            scale = features.item(self._preprocessing.reference)
+        # The floor below would hide an infinitely negative value, so look for one first.
+        if not (scale > 0 and math.isfinite(features.dot(features))):
+            return _NO_SCORE
+        features /= scale
+        if name == "log":
+            np.log(np.maximum(features, LOG_FLOOR, out=features), features)
+
+        score = self._planes.dot(self._features_and_one, self._distances).item(0)
+        if self._vote_weights is not None:
+            score += self._vote_weights.dot(self._margins > 0)
+        for point, padded, exponents, weights in self._kernels:
+            padded[-1] = point.dot(point)
+            score += weights.dot(np.exp(exponents.dot(padded)))
+        if not math.isfinite(score):
+            return _NO_SCORE
+        shape, residual = self._along_shape, self._residual
+        return Look(float(score), not (shape.dot(shape) <= 1 and residual.dot(residual) <= 1))
+
+    @np.errstate(all="ignore")
+    def preprocess(self, reflectance: Floats) -> Floats:
+        """Rows of spectra, on the axis and scale of the model's bands."""
+        return self._preprocessing.normalise(self._binning(reflectance))
+
+    @np.errstate(all="ignore")
+    def region_votes(self, reflectance: Floats) -> list[tuple[float, float, float]]:
+        """Each region's ends and its own SVM's margin, positive towards neoplasia."""
+        features = self._preprocessing.features(self._binning(reflectance[None]))
+        margins = distances_from(self._model.regions, features)[0].tolist()
+        ends = self._model.about.regions
+        return [(low, high, margin) for (low, high), margin in zip(ends, margins, strict=True)]

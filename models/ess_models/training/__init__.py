@@ -1,0 +1,1 @@
+"""Training: from a labelled cohort to a model. The running daemon never imports this."""

@@ -1,0 +1,84 @@
+"""The default method: linear and kernel members, chosen and stacked on folds by patient."""
+
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ess_models.binning import Floats, Ints
+from ess_models.members import Ensemble
+from ess_models.parallel import run_all
+from ess_models.training.base import Folds, Method, balanced_weights, in_row_order
+from ess_models.training.candidates import CANDIDATES, Candidate, fit_members, member_scores
+
+MAX_KERNELS = 2  # each costs the daemon four NumPy calls
+_PICKS = 10
+_ENOUGH_ROWS = 3_000
+_MAX_COPIES = 3
+
+
+class Auto(Method):
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def copies(self, rows: int) -> int:
+        # A kernel can learn one copy's noise by heart, unless there are many rows to average over.
+        return min(max(_ENOUGH_ROWS // rows, 1), _MAX_COPIES)
+
+    def fit_folds(self, X: Floats, y: Ints, folds: Folds) -> Self:
+        candidates = list(CANDIDATES)
+        task = partial(_held_out_scores, candidates, X, y, self.seed)
+        scores = in_row_order(folds, run_all(task, folds, "Folds", threads=True))
+        owner = np.repeat(np.arange(len(candidates)), [c.strengths for c in candidates])
+        is_kernel = np.array([c.components > 0 for c in candidates])[owner]
+
+        shares = pick_shares(scores, y, owner, is_kernel)
+        # Picked again without each fold, so that calibration does not inherit the luck of the pick.
+        parts = [scores[b] @ pick_shares(scores[a], y[a], owner, is_kernel) for a, b in folds]
+        self.held_out_scores_ = in_row_order(folds, parts)
+
+        used = np.unique(owner[shares > 0])
+        self.members_ = fit_members([candidates[index] for index in used], X, y, self.seed)
+        self.shares_ = [shares[owner == index] for index in used]
+        self.choices_ = [
+            f"{share.sum():.0%} {candidates[index]}"
+            for index, share in zip(used, self.shares_, strict=True)
+        ]
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        return member_scores(self.members_, X) @ np.concatenate(self.shares_)
+
+    def export(self) -> Ensemble:
+        parts = [m.export(share) for m, share in zip(self.members_, self.shares_, strict=True)]
+        kernels = tuple(kernel for part in parts for kernel in part.kernels)
+        return Ensemble(np.sum([part.linear for part in parts], axis=0), kernels=kernels)
+
+
+def pick_shares(scores: Floats, y: Ints, owner: Ints, is_kernel: NDArray[np.bool_]) -> Floats:
+    """Add, with replacement, the column that most raises the sum's correlation with the class.
+
+    Equal positive steps cannot play two alike columns off against each other, as a free regression
+    does on a small cohort.
+    """
+    weights = balanced_weights(y)
+    moments = np.cov(scores.T, 2 * y - 1, aweights=weights)
+    between, with_class = moments[:-1, :-1], moments[:-1, -1]
+    counts = np.zeros(len(owner))
+    for _ in range(_PICKS):
+        trials = counts + np.eye(len(owner))
+        spread = np.sqrt(np.vecdot(trials @ between, trials) + 1e-12)
+        merit = trials @ with_class / spread
+        kernels = np.unique(owner[is_kernel & (counts > 0)])
+        if len(kernels) == MAX_KERNELS:
+            merit[is_kernel & ~np.isin(owner, kernels)] = -np.inf
+        counts = trials[merit.argmax()]
+    return counts / _PICKS
+
+
+def _held_out_scores(
+    candidates: list[Candidate], X: Floats, y: Ints, seed: int, fold: tuple[Ints, Ints]
+) -> Floats:
+    train, held = fold
+    return member_scores(fit_members(candidates, X[train], y[train], seed), X[held])

@@ -1,0 +1,122 @@
+"""The members that `auto` chooses from: ridge classifiers, linear and with a Gaussian kernel.
+
+Each is fitted at several strengths of regularisation at once, and has a score for each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
+
+from ess_models.binning import Floats, Ints
+from ess_models.members import Ensemble, Kernel, closeness
+from ess_models.training.base import balanced_weights
+from ess_models.training.components import Components
+
+MAX_CENTRES = 192  # bounds a kernel member's time in training and in the daemon
+_MAX_COMPONENTS = 80
+_LINEAR_PENALTIES = np.logspace(-1.5, -6.5, 6)  # of the spectra's total variance
+_KERNEL_PENALTIES = np.array([3.0, 0.3, 0.03])
+_ROWS_AT_ONCE = 4_096
+
+
+class Candidate(NamedTuple):
+    slope: bool  # works on the first derivative, which favours narrow features over broad ones
+    components: int = 0  # of a kernel member; a linear one has 0 and uses them all
+    gamma: float = 0.0  # for points scaled to a mean squared length of 1
+
+    def __str__(self) -> str:
+        source = "the slope" if self.slope else "the spectrum"
+        if self.components:
+            return f"Gaussian kernel on {self.components} components of {source}"
+        return f"linear on {source}"
+
+    @property
+    def strengths(self) -> int:
+        return len(_KERNEL_PENALTIES if self.components else _LINEAR_PENALTIES)
+
+
+CANDIDATES = (
+    Candidate(False),
+    Candidate(True),
+    *(Candidate(slope, k, 0.3) for slope in (False, True) for k in (6, 12, 20, 32)),
+)
+
+
+class LinearMember:
+    def __init__(self, pca: Components, points: Floats, y: Ints) -> None:
+        self.pca = pca
+        self._scale = pca.sd / np.linalg.norm(pca.sd)
+        targets = np.tile(2.0 * y[:, None] - 1, len(_LINEAR_PENALTIES))
+        self._ridge = Ridge(_LINEAR_PENALTIES * len(y), solver="cholesky")
+        self._ridge.fit(points * self._scale, targets, balanced_weights(y))
+
+    def scores(self, points: Floats) -> Floats:
+        return np.asarray(self._ridge.predict(points * self._scale))
+
+    def export(self, shares: Floats) -> Ensemble:
+        weights = shares @ self._ridge.coef_ * self._scale
+        return Ensemble(self.pca.fold(weights, shares @ self._ridge.intercept_))
+
+
+class KernelMember:
+    """Kernel ridge regression on a bounded sample of centres (the Nystroem method)."""
+
+    def __init__(
+        self, pca: Components, points: Floats, y: Ints, candidate: Candidate, centres: Ints
+    ) -> None:
+        self.pca = pca
+        self._width = min(candidate.components, pca.count)
+        self._scale = np.sqrt(candidate.gamma / self._width)
+        points = points[:, : self._width] * self._scale
+        self._centres = points[centres]
+        root = np.sqrt(balanced_weights(y))
+        # The normal equations, with the intercept and then the target as two more columns.
+        sums = np.zeros((len(centres) + 2,) * 2)
+        for start in range(0, len(y), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            near = closeness(points[rows], self._centres)
+            block = np.column_stack([near, np.ones(len(near)), 2 * y[rows] - 1]) * root[rows, None]
+            sums += block.T @ block
+        # The diagonal keeps the system well conditioned when centres nearly coincide.
+        roughness = closeness(self._centres, self._centres) + 1e-4 * np.eye(len(centres))
+        roughness = np.pad(roughness, (0, 1))
+        solutions = [
+            np.linalg.solve(sums[:-1, :-1] + penalty * roughness, sums[:-1, -1])
+            for penalty in _KERNEL_PENALTIES
+        ]
+        self._weights = np.column_stack(solutions)
+
+    def scores(self, points: Floats) -> Floats:
+        near = rbf_kernel(points[:, : self._width] * self._scale, self._centres, gamma=1)
+        return np.asarray(near @ self._weights[:-1] + self._weights[-1])
+
+    def export(self, shares: Floats) -> Ensemble:
+        projection = self.pca.planes()[: self._width] * self._scale
+        weights = self._weights @ shares
+        constant = np.append(np.zeros(projection.shape[1] - 1), weights[-1])
+        return Ensemble(constant, kernels=(Kernel(projection, self._centres, weights[:-1]),))
+
+
+Member = LinearMember | KernelMember
+
+
+def fit_members(candidates: list[Candidate], X: Floats, y: Ints, seed: int) -> list[Member]:
+    pcas = {s: Components(X, _MAX_COMPONENTS, slope=s) for s in {c.slope for c in candidates}}
+    points = {slope: pca.transform(X) for slope, pca in pcas.items()}
+    # Each class gets about half of the centres, however rare it is.
+    chance = balanced_weights(y) / len(y)
+    centres = np.random.default_rng(seed).choice(len(y), min(MAX_CENTRES, len(y)), False, chance)
+    return [
+        KernelMember(pcas[c.slope], points[c.slope], y, c, centres)
+        if c.components
+        else LinearMember(pcas[c.slope], points[c.slope], y)
+        for c in candidates
+    ]
+
+
+def member_scores(members: list[Member], X: Floats) -> Floats:
+    """A column for each member and strength."""
+    points = {pca: pca.transform(X) for pca in {member.pca for member in members}}
+    return np.hstack([member.scores(points[member.pca]) for member in members])

@@ -1,0 +1,182 @@
+"""From a labelled cohort to a model: each step of training, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from ess_models.binning import Floats, Ints
+from ess_models.cohort import Cohort
+from ess_models.errors import InputError
+from ess_models.labels import Classes
+from ess_models.model import About, Model
+from ess_models.seen import fingerprints
+from ess_models.training.auto import Auto
+from ess_models.training.base import Method, patient_folds
+from ess_models.training.calibration import calibrate
+from ess_models.training.ensembles import NaiveBayes, RegionEnsemble, StackedRegions, Vote
+from ess_models.training.familiarity import fit_familiarity
+from ess_models.training.instrument import through_instrument
+from ess_models.training.layout import Layout, lay_out
+from ess_models.training.options import TrainOptions
+from ess_models.training.pca_svm import PcaSvm
+from ess_models.training.reject import RejectEnsemble, RejectSvm
+from ess_models.wording import counted, listed
+
+MIN_PATIENTS = 3  # of each class, so that every inner fold trains on two
+MIN_LESIONS = 6
+_FAMILIAR_NOISE = 2.0  # a dim probe is no reason to call tissue unfamiliar
+_PAPER_C = 0.1
+_ROWS_AT_ONCE = 2_048
+
+
+def fit_model(cohort: Cohort, classes: Classes, options: TrainOptions | None = None) -> Model:
+    return train(cohort, classes, options or TrainOptions()).model
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    estimator: Method  # its scores are the model's before calibration
+
+
+def train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
+    # The matrices are small, and BLAS threads would make the sums depend on the number of cores.
+    with threadpool_limits(1):
+        return _train(cohort, classes, options)
+
+
+def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
+    _require_enough(cohort, classes)
+    layout = lay_out(cohort, options)
+    binned = _binned(cohort, layout)
+    table = layout.preprocessing.features(binned)
+    _require_usable(cohort, table, layout)
+
+    rng = np.random.default_rng(options.seed)
+    estimator = make_method(options, layout)
+    copies = estimator.copies(len(cohort)) if layout.reflectance and options.augment else 0
+    X, source = _with_copies(table, cohort, layout, rng, [1.0] * copies)
+    y = classes.y[source]
+    estimator.fit(X, y, cohort.groups[source])
+    lesions = np.bincount(classes.y[cohort.first_rows])
+    calibration = calibrate(estimator, y, lesions, options.reject_rate)
+    regions = _region_planes(estimator, layout, X, y)
+
+    X, source = _with_copies(table, cohort, layout, rng, [_FAMILIAR_NOISE] * min(copies, 2))
+    groups = cohort.groups[source]
+    familiarity = fit_familiarity(X, groups, patient_folds(classes.y[source], groups, options.seed))
+
+    about = About(
+        method=options.method,
+        choices=tuple(estimator.choices_),
+        preprocess=layout.preprocessing.name,
+        channels=layout.preprocessing.channels,
+        positive=classes.positive,
+        negative=classes.negative,
+        histology=classes.histology,
+        simulated=cohort.simulated,
+        instruments=tuple(sorted(set(cohort.column("instrument")) - {""})),
+        patients=len(np.unique(cohort.groups)),
+        looks=len(cohort),
+        seed=options.seed,
+        prevalence=calibration.prevalence,
+        thresholds=calibration.thresholds,
+        reject_rate=calibration.reject_rate,
+        auc=roc_auc_score(y, estimator.held_out_scores_),
+        regions=tuple((region.low, region.high) for region in layout.regions),
+    )
+    shown = layout.preprocessing.normalise(binned)
+    model = Model(
+        about,
+        layout.preprocessing.axis,
+        estimator.export().rescaled(calibration.slope, calibration.offset),
+        familiarity,
+        regions,
+        np.array([np.percentile(shown[classes.y == k], (10, 50, 90), axis=0) for k in (0, 1)]),
+        fingerprints(cohort),
+    )
+    return Trained(model, estimator)
+
+
+def make_method(options: TrainOptions, layout: Layout) -> Method:
+    methods: dict[str, Method] = {
+        "auto": Auto(),
+        "regions": StackedRegions(layout.regions),
+        "pca-svm": PcaSvm(),
+        "vote": Vote(layout.regions),
+        "naive-bayes": NaiveBayes(layout.regions),
+        "reject-svm": RejectSvm(reject_rate=options.reject_rate),
+        "reject-ensemble": RejectEnsemble(layout.regions),
+    }
+    method = methods[options.method]
+    method.seed = options.seed
+    return method
+
+
+def _require_enough(cohort: Cohort, classes: Classes) -> None:
+    for value, name in enumerate(("non-neoplastic", "neoplastic")):
+        rows = classes.y == value
+        if not rows.any():
+            raise InputError(
+                f"{listed(dict.fromkeys(cohort.files))} has only one class to train on: no row is "
+                f"{name}. Add lesions of that class, or change --positive and --negative."
+            )
+        patients, lesions = (len(np.unique(ids[rows])) for ids in (cohort.groups, cohort.lesions))
+        if patients < MIN_PATIENTS or lesions < MIN_LESIONS:
+            raise InputError(
+                f"{cohort.where_all(rows)}: too few patients to train on. The {name} class has "
+                f"{counted(lesions, 'lesion')} from {counted(patients, 'patient')}. Add patients "
+                f"until each class has at least {MIN_LESIONS} lesions from {MIN_PATIENTS} patients."
+            )
+
+
+def _binned(cohort: Cohort, layout: Layout) -> Floats:
+    try:
+        return layout.preprocessing.bin(cohort.spectra, cohort.axis, cohort.channels)
+    except InputError as error:
+        raise InputError(
+            f"{cohort.files[0]}, header row: {error}. Resample the spectra to even steps."
+        ) from None
+
+
+def _require_usable(cohort: Cohort, features: Floats, layout: Layout) -> None:
+    if (unusable := np.isnan(features[:, 0])).any():
+        fault = "is flat" if layout.preprocessing.name == "snv" else "is not positive at 650 nm"
+        raise InputError(
+            f"{cohort.where_all(unusable)}: the spectrum {fault}, so it cannot be normalised. "
+            "Remove these rows."
+        )
+    if np.ptp(features, axis=0).max() < 1e-9:
+        raise InputError(
+            f"{cohort.files[0]}: every spectrum has the same shape, so there is nothing to learn. "
+            "Check the export."
+        )
+
+
+def _with_copies(
+    table: Floats, cohort: Cohort, layout: Layout, rng: np.random.Generator, noises: list[float]
+) -> tuple[Floats, Ints]:
+    """The table's features, then a copy through the instrument for each level of noise.
+
+    Also each row's row in the cohort, which keeps a copy in its patient's fold.
+    """
+    parts = [table]
+    for noise in noises:
+        for start in range(0, len(cohort), _ROWS_AT_ONCE):
+            spectra = cohort.spectra[start : start + _ROWS_AT_ONCE]
+            measured = through_instrument(spectra, cohort.axis, rng, noise)
+            binned = layout.preprocessing.bin(measured, cohort.axis, cohort.channels)
+            parts.append(layout.preprocessing.features(binned))
+    features = np.vstack(parts)
+    usable = np.flatnonzero(~np.isnan(features[:, 0]))
+    return features[usable], usable % len(cohort)
+
+
+def _region_planes(estimator: Method, layout: Layout, X: Floats, y: Ints) -> Floats:
+    """For the display and the report. A method without regions gets them at the paper's sizes."""
+    if isinstance(estimator, RegionEnsemble):
+        return estimator.planes()
+    members = (PcaSvm(r.columns).fit_as(X, y, r.components, _PAPER_C) for r in layout.regions)
+    return np.array([member.export().linear for member in members])

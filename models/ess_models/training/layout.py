@@ -1,0 +1,123 @@
+"""Where a cohort's axis lies: the model's bins, its preprocessing and the paper's regions."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from ess_models.binning import Floats
+from ess_models.cohort import Cohort
+from ess_models.errors import InputError
+from ess_models.preprocessing import REFERENCE_NM, Name, Preprocessing
+from ess_models.training.options import TrainOptions
+
+BAND_NM = (330.0, 760.0)
+STEP_NM = 5.0
+MIN_POINTS = 3
+_MAX_POINTS = 600  # off the band, finer axes are averaged down to this
+
+# From and to in nm, and the number of components that the paper chose.
+PAPER_REGIONS = (
+    (330, 760, 15),
+    (330, 600, 15),
+    (360, 600, 14),
+    (360, 460, 14),
+    (500, 570, 5),
+    (500, 530, 3),
+    (540, 570, 3),
+    (360, 400, 4),
+    (330, 360, 7),
+    (600, 700, 20),
+    (330, 400, 8),
+    (380, 460, 11),
+)
+
+
+class Region(NamedTuple):
+    low: float
+    high: float
+    columns: slice
+    components: int
+
+    def __str__(self) -> str:
+        return f"{self.low:g}-{self.high:g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    reflectance: bool  # in the ESS band, and so bound for an instrument like the daemon's
+    preprocessing: Preprocessing
+    regions: tuple[Region, ...]
+
+
+def lay_out(cohort: Cohort, options: TrainOptions) -> Layout:
+    names = list(dict.fromkeys(cohort.channels.tolist()))
+    reflectance = is_reflectance(cohort)
+    if reflectance:
+        axes = [_band_axis(cohort.axis)]
+    else:
+        most = max(_MAX_POINTS // len(names), 2 * MIN_POINTS)
+        axes = [_thinned(cohort.axis[cohort.channels == name], most) for name in names]
+    if min(map(len, axes)) < MIN_POINTS:
+        raise InputError(
+            f"{cohort.where(0)}: too few axis points. Give {MIN_POINTS} or more for each channel."
+        )
+    axis = np.concatenate(axes)
+
+    name = options.preprocess
+    if name == "auto":
+        # Absorption multiplies scattering, so the logarithm suits linear members best.
+        name = "snv" if not reflectance else "log" if options.method == "auto" else "ratio"
+    if name != "snv" and (len(axes) > 1 or not axis[0] <= REFERENCE_NM <= axis[-1]):
+        raise InputError(
+            f"--preprocess {name} divides by the value at {REFERENCE_NM:g} nm, which needs a "
+            "single channel whose axis includes it. Use --preprocess snv."
+        )
+    channels = tuple(zip(names, map(len, axes), strict=True))
+    places = axis if len(axes) == 1 else np.arange(1.0, len(axis) + 1)
+    return Layout(
+        reflectance, Preprocessing(cast(Name, name), axis, channels), _regions(places, reflectance)
+    )
+
+
+def is_reflectance(cohort: Cohort) -> bool:
+    """Whether the axis is a visible spectrometer's, and the values are like tissue's.
+
+    Raman shifts can span the same numbers but go on far past them, and fluorescence has next to
+    nothing at one end or the other.
+    """
+    axis = cohort.axis
+    if len(set(cohort.channels)) > 1 or not (axis[0] <= 420 and 690 <= axis[-1] <= 1200):
+        return False
+    inside = (axis >= BAND_NM[0]) & (axis <= BAND_NM[1])
+    if inside.sum() < 2 * MIN_POINTS:
+        return False
+    typical = np.median(cohort.spectra[:: 1 + len(cohort.spectra) // 500, inside], axis=0)
+    at_reference = np.interp(REFERENCE_NM, axis[inside], typical)
+    return bool(
+        at_reference > 0.25 * typical.max() and np.quantile(typical, 0.05) > 0.02 * at_reference
+    )
+
+
+def _band_axis(axis: Floats) -> Floats:
+    inside = axis[(axis >= BAND_NM[0]) & (axis <= BAND_NM[1])]
+    if np.diff(inside).max() >= STEP_NM:
+        return inside
+    grid = np.arange(BAND_NM[0], BAND_NM[1] + 1, STEP_NM)
+    return grid[(grid >= axis[0]) & (grid <= axis[-1])]
+
+
+def _thinned(axis: Floats, most: int) -> Floats:
+    run = -(-len(axis) // most)
+    return np.asarray(axis[: len(axis) // run * run].reshape(-1, run).mean(axis=1))
+
+
+def _regions(places: Floats, reflectance: bool) -> tuple[Region, ...]:
+    regions = []
+    for *ends_nm, components in PAPER_REGIONS:
+        low, high = ends_nm if reflectance else np.interp(ends_nm, BAND_NM, places[[0, -1]])
+        start, stop = np.searchsorted(places, low), np.searchsorted(places, high, side="right")
+        if stop - start >= MIN_POINTS:
+            columns = slice(int(start), int(stop))
+            regions.append(Region(float(f"{low:.5g}"), float(f"{high:.5g}"), columns, components))
+    return tuple(regions)

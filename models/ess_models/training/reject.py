@@ -1,0 +1,180 @@
+"""SVMs that learn two parallel planes and reject between them.
+
+The paper's equations for these were not available to us: this is a reconstruction.
+"""
+
+from functools import partial
+from typing import NamedTuple, Self
+
+import clarabel
+import numpy as np
+from scipy import sparse
+
+from ess_models.binning import Floats, Ints
+from ess_models.members import Ensemble, Votes
+from ess_models.parallel import run_all
+from ess_models.training.base import Folds, Method, balanced_weights, in_row_order
+from ess_models.training.components import Components
+from ess_models.training.ensembles import ORDERING, RegionEnsemble, stack
+from ess_models.training.pca_svm import PcaSvm
+
+_C = 1.0
+_MEMBER_DOUBT = 0.15  # an ensemble's members abstain between chances of 0.35 and 0.65
+_HALVINGS = 5
+_COLLAPSED = 1e-4  # the length of w, on components of unit variance
+
+
+class TwoPlanes(NamedTuple):
+    w: Floats
+    b_low: float  # non-neoplastic where w.x + b_low < 0
+    b_high: float  # neoplastic where w.x + b_high > 0
+
+    def margins(self, points: Floats) -> Floats:
+        """From the low plane and from the high one."""
+        return (points[:, : len(self.w)] @ self.w)[:, None] + np.array([self.b_low, self.b_high])
+
+
+def solve_two_planes(
+    points: Floats, y: Ints, chances: tuple[float, float], costs: Floats
+) -> TwoPlanes:
+    """Minimise |w|^2 / 2 plus a hinge for each plane, with b_low >= b_high.
+
+    A plane's hinge weighs a neoplastic row by 1 - p and any other by p, which draws the plane to
+    where the chance of neoplasia is p. `costs` is C for each row.
+    """
+    rows, width = points.shape
+    sign = (2.0 * y - 1)[:, None]
+    slack = -sparse.eye_array(2 * rows)
+    # Variables: w, b_low, b_high, then a slack for each row and plane. Constraints read Ax <= b.
+    margins = np.block([[points, np.eye(2)[[plane] * rows]] for plane in (0, 1)])
+    order = np.r_[np.zeros(width), -1, 1][None]
+    constraints = sparse.block_array(
+        [
+            [sparse.coo_array(-np.vstack([sign, sign]) * margins), slack],
+            [None, slack],
+            [sparse.coo_array(order), None],
+        ],
+        format="csc",
+    )
+    bounds = np.r_[-np.ones(2 * rows), np.zeros(2 * rows + 1)]
+    quadratic = sparse.diags_array(np.r_[np.ones(width), np.zeros(2 + 2 * rows)], format="csc")
+    linear = np.concatenate([np.zeros(width + 2), *(costs * abs(y - p) for p in chances)])
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.direct_solve_method = "qdldl"  # the alternative starts threads of its own
+    cones = [clarabel.NonnegativeConeT(len(bounds))]
+    found = clarabel.DefaultSolver(quadratic, linear, constraints, bounds, cones, settings).solve()
+    if found.status not in (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved):
+        raise ArithmeticError(f"the reject SVM's solver stopped with {found.status}")
+    x = found.x[: width + 2]
+    return TwoPlanes(np.array(x[:width]), x[width], min(x[width:]))
+
+
+class RejectSvm(Method):
+    """The planes aim at chances of 0.5 -/+ `doubt`; by default, whatever gives the reject rate."""
+
+    keeps_boundary = True
+
+    def __init__(
+        self,
+        columns: slice = slice(None),
+        reject_rate: float = 0.2,
+        doubt: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.columns = columns
+        self.reject_rate = reject_rate
+        self.doubt = doubt
+        self.seed = seed
+
+    def fit_folds(self, X: Floats, y: Ints, folds: Folds) -> Self:
+        return self.fit_like(PcaSvm(self.columns).fit_folds(X, y, folds), X, y, folds)
+
+    def fit_like(self, plain: PcaSvm, X: Floats, y: Ints, folds: Folds) -> Self:
+        """With the components that a plain SVM chose."""
+        self.pca_ = plain.pca_
+
+        def held_out(doubt: float) -> Floats:
+            task = partial(_held_out_margins, X[:, self.columns], y, self.pca_.count, doubt)
+            return in_row_order(folds, run_all(task, folds, "Two planes", threads=True))
+
+        if self.doubt is not None or self.reject_rate == 0:
+            doubt = self.doubt or 0.0
+            self.held_out_margins_ = held_out(doubt)
+        else:
+            tried, doubt = [], 0.25
+            for halving in range(_HALVINGS):
+                margins = held_out(doubt)
+                excess = np.mean((margins[:, 0] > 0) != (margins[:, 1] > 0)) - self.reject_rate
+                tried.append((abs(excess), doubt, margins))
+                doubt -= np.copysign(0.125 / 2**halving, excess)
+            _, doubt, self.held_out_margins_ = min(tried, key=lambda trial: trial[0])
+
+        self.planes_ = _fit_planes(self.pca_.transform(X), y, doubt)
+        self.collapsed_ = bool(np.linalg.norm(self.planes_.w) < _COLLAPSED)
+        self.held_out_scores_ = self.held_out_margins_.mean(axis=1)
+        self.half_band_ = (self.planes_.b_low - self.planes_.b_high) / 2
+        self.choices_ = [
+            f"{self.pca_.count} components",
+            f"planes at chances of {0.5 - doubt:.2f} and {0.5 + doubt:.2f}",
+        ]
+        if self.collapsed_:
+            self.choices_.append("too weak to use: it rejects everything")
+        return self
+
+    def margins(self, X: Floats) -> Floats:
+        return self.planes_.margins(self.pca_.transform(X))
+
+    def planes(self) -> Floats:
+        w, *offsets = self.planes_
+        return np.array([self.pca_.fold(w, offset) for offset in offsets])
+
+    def decision_function(self, X: Floats) -> Floats:
+        return np.asarray(self.margins(X).mean(axis=1))
+
+    def export(self) -> Ensemble:
+        return Ensemble(self.planes().mean(axis=0))
+
+
+class RejectEnsemble(RegionEnsemble):
+    """Each region says neoplastic, non-neoplastic or nothing; a logistic regression weighs them."""
+
+    def fit_folds(self, X: Floats, y: Ints, folds: Folds) -> Self:
+        self.fit_members(X, y, folds)
+        task = partial(_fit_rejecting, X, y, folds)
+        self.rejecting_ = run_all(task, self.members_, "Two planes", threads=True)
+        margins = np.hstack([member.held_out_margins_ for member in self.rejecting_])
+        self.stack_, fused = stack((margins > 0).astype(float), y, folds)
+        self.held_out_scores_ = fused + ORDERING * margins.mean(axis=1)
+        self.choices_ = [f"{len(self.regions)} regions that may abstain"] + [
+            f"region {region} is too weak to use: it always abstains"
+            for region, member in zip(self.regions, self.rejecting_, strict=True)
+            if member.collapsed_
+        ]
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        margins = np.hstack([member.margins(X) for member in self.rejecting_])
+        fused = self.stack_.decision_function((margins > 0).astype(float))
+        return np.asarray(fused + ORDERING * margins.mean(axis=1))
+
+    def export(self) -> Ensemble:
+        planes = np.vstack([member.planes() for member in self.rejecting_])
+        ensemble = Ensemble(ORDERING * planes.mean(axis=0), Votes(planes, self.stack_.coef_[0]))
+        return ensemble.rescaled(1, self.stack_.intercept_[0])
+
+
+def _fit_planes(points: Floats, y: Ints, doubt: float) -> TwoPlanes:
+    return solve_two_planes(points, y, (0.5 - doubt, 0.5 + doubt), _C * balanced_weights(y))
+
+
+def _held_out_margins(
+    X: Floats, y: Ints, components: int, doubt: float, fold: tuple[Ints, Ints]
+) -> Floats:
+    train, held = fold
+    pca = Components(X[train], components)
+    return _fit_planes(pca.transform(X[train]), y[train], doubt).margins(pca.transform(X[held]))
+
+
+def _fit_rejecting(X: Floats, y: Ints, folds: Folds, plain: PcaSvm) -> RejectSvm:
+    return RejectSvm(plain.columns, doubt=_MEMBER_DOUBT).fit_like(plain, X, y, folds)

@@ -1,0 +1,69 @@
+"""The paper's two rules for combining votes, and the search for the best subset of voters."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ess_models.binning import Floats, Ints
+
+Flags = NDArray[np.bool_]
+# From subsets (a row each) and the voters' sensitivities and specificities: for each subset, what
+# each voter adds to the score by voting neoplastic, and the score when none does.
+Rule = Callable[[Flags, Floats, Floats], tuple[Floats, Floats]]
+
+_SUBSETS_AT_ONCE = 512
+
+
+def majority(subsets: Flags, sensitivity: Floats, specificity: Floats) -> tuple[Floats, Floats]:
+    """Votes for, less votes against. The most accurate voter's extra half decides only ties."""
+    say = subsets.astype(float)
+    best = np.where(subsets, sensitivity + specificity, -1).argmax(axis=1)
+    say[np.arange(len(say)), best] += 0.5
+    return 2 * say, -say.sum(axis=1)
+
+
+def naive_bayes(subsets: Flags, sensitivity: Floats, specificity: Floats) -> tuple[Floats, Floats]:
+    """The log likelihood ratio of independent votes.
+
+    The paper's Eq. 6 prints sensitivity in its last two lines, where it means specificity.
+    """
+    if_for = np.log(sensitivity / (1 - specificity))
+    if_against = np.log((1 - sensitivity) / specificity)
+    return subsets * (if_for - if_against), subsets @ if_against
+
+
+def all_subsets(voters: int) -> Flags:
+    """All but the empty one, the largest first."""
+    subsets = (np.arange(1, 2**voters)[:, None] >> np.arange(voters) & 1).astype(bool)
+    return np.asarray(subsets[np.argsort(-subsets.sum(axis=1), kind="stable")])
+
+
+def voter_rates(votes: Flags, y: Ints) -> tuple[Floats, Floats]:
+    """Sensitivity and specificity, with one added to each count so that no vote is certain."""
+    neoplastic, other = votes[y == 1], ~votes[y == 0]
+    return (
+        (neoplastic.sum(axis=0) + 1) / (len(neoplastic) + 2),
+        (other.sum(axis=0) + 1) / (len(other) + 2),
+    )
+
+
+def subset_accuracies(rule: Rule, subsets: Flags, votes: Flags, y: Ints) -> Floats:
+    """Balanced accuracy of each subset, from the voters' held-out votes, with nothing refitted."""
+    weights, offsets = rule(subsets, *voter_rates(votes, y))
+    # Rows that vote alike are counted once, so the work stops growing with the cohort.
+    codes = votes @ (1 << np.arange(votes.shape[1]))
+    _, first, pattern = np.unique(codes, return_index=True, return_inverse=True)
+    patterns = votes[first].T.astype(float)
+    gain = np.bincount(pattern, np.where(y, 1, -1) / (2 * np.bincount(y))[y])
+    blocks = (slice(at, at + _SUBSETS_AT_ONCE) for at in range(0, len(subsets), _SUBSETS_AT_ONCE))
+    calls = (weights[block] @ patterns > -offsets[block, None] for block in blocks)
+    return 0.5 + np.concatenate([called @ gain for called in calls])
+
+
+def best_subset(rule: Rule, votes: Flags, y: Ints) -> tuple[Floats, float, Flags]:
+    """Its weights, its offset and its voters. Among equals the largest wins, as the steadiest."""
+    subsets = all_subsets(votes.shape[1])
+    best = subsets[[subset_accuracies(rule, subsets, votes, y).round(12).argmax()]]
+    weights, offsets = rule(best, *voter_rates(votes, y))
+    return weights[0], float(offsets[0]), best[0]
