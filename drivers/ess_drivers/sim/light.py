@@ -61,7 +61,9 @@ def continuous_lamp(wavelength_nm: Floats) -> Floats:
 
 def endoscope(wavelength_nm: Floats) -> Floats:
     """A millisecond of the endoscope's white light, as much as leaks under the probe's tip."""
-    return 90 * _bell(wavelength_nm, 450, 14) + 130 * _bell(wavelength_nm, 565, 60)
+    white = 90 * _bell(wavelength_nm, 450, 14) + 130 * _bell(wavelength_nm, 565, 60)
+    filters = np.interp(wavelength_nm, (400, 420, 670, 710), (0, 1, 1, 0))
+    return np.asarray(white * filters)
 
 
 def _bell(wavelength_nm: Floats, centre_nm: float, sd_nm: float) -> Floats:

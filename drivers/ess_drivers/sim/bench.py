@@ -1,0 +1,212 @@
+"""A whole simulated cart, for the real drivers to open."""
+
+import tempfile
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ess_drivers.controller import ControllerSettings
+from ess_drivers.frames import Pedal
+from ess_drivers.protocol import PEDALS
+from ess_drivers.sim import scenes
+from ess_drivers.sim.clock import Clock, VirtualClock
+from ess_drivers.sim.controller import EmulatedController
+from ess_drivers.sim.detector import MODELS, Detector
+from ess_drivers.sim.optics import Optics
+from ess_drivers.sim.scenes import SCENES, Patient, Scene
+from ess_drivers.sim.spectrometer import EmulatedSpectrometer
+from ess_drivers.sim.tissue import Floats
+from ess_drivers.sim.usb_backend import EmulatedBus
+from ess_drivers.spectrometer_settings import SpectrometerSettings
+
+__all__ = ["FAULTS", "MODELS", "SCENES", "Bench"]
+
+FAULTS = (
+    "misfire",
+    "missing_edge",
+    "short_read",
+    "stale_frame",
+    "carry_over",
+    "serial_noise",
+    "controller_reset",
+    "unplug_controller",
+    "unplug_spectrometer",
+)
+CARRY_OVER = 0.12
+_SHUTTER_TRAVEL_NS = 4_000_000
+_LESIONS = {"non-neoplastic": 0.0, "neoplastic": 1.0}
+
+
+class Wiring:
+    """From the controller's pins to the spectrometer, the lamp and the shutter."""
+
+    def __init__(self, spectrometer: EmulatedSpectrometer, optics: Optics) -> None:
+        self.trigger_wire = True
+        self._spectrometer = spectrometer
+        self._optics = optics
+
+    def edge(self, at_ns: int) -> None:
+        if self.trigger_wire:
+            self._spectrometer.edge(at_ns)
+
+    def flash(self, at_ns: int) -> None:
+        self._optics.flash(at_ns)
+
+    def shutter(self, open: bool, at_ns: int) -> None:
+        self._optics.shutter(open, at_ns)
+
+
+class Bench:
+    """A context manager. Any thread may use its controls; a wrong name or value is a ValueError."""
+
+    SCENES = SCENES
+    FAULTS = FAULTS
+
+    def __init__(
+        self,
+        seed: int = 0,
+        model: str = "USB2000+",
+        real_time: bool = True,
+        lamp: Literal["xenon", "continuous"] = "xenon",
+    ) -> None:
+        _check("model", model, tuple(MODELS))
+        # A stream each, so that the number of frames taken changes no later lesion or probe.
+        self._tissue_rng, self._probe_rng, lamp_rng, noise_rng = np.random.default_rng(seed).spawn(
+            4
+        )
+        self._lock = threading.RLock()
+        self._patient = Patient(self._tissue_rng)
+        self._lesion: Floats | None = None
+        self._fault: str | None = None
+        self._coming_fault: str | None = None
+        self._frames_until_fault = 0
+
+        self.clock = Clock() if real_time else VirtualClock()
+        detector = Detector(MODELS[model], noise_rng)
+        self.optics = Optics(
+            detector.wavelength_nm,
+            self._patient.scene("spectralon"),
+            lamp_rng,
+            continuous=lamp == "continuous",
+            shutter_travel_ns=_SHUTTER_TRAVEL_NS if real_time else 0,
+        )
+        self.new_probe()
+        self.spectrometer = EmulatedSpectrometer(
+            MODELS[model],
+            detector,
+            self.clock,
+            self._collect,
+            self._after_frame,
+            serial=f"SIM{seed % 10**8:05d}",
+        )
+        self.wiring = Wiring(self.spectrometer, self.optics)
+        self.bus = EmulatedBus(self.spectrometer)
+        self.usb_backend = self.bus.name
+        settings = SpectrometerSettings(lamp=lamp)
+        self.spectrometer_settings = settings.model_copy(
+            update={} if real_time else {"shutter_ms": 0}
+        )
+        self._seed = seed
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ess-bench-"))
+            link = Path(folder, "controller")
+            self.controller = EmulatedController(self.wiring, link, self._seed, self.clock.now_ns)
+            self.controller.limits = self.clock.real_time
+            self.controller_settings = ControllerSettings(port=str(link))
+            stack.enter_context(self.controller)
+            stack.enter_context(self.bus.installed())
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def set_scene(self, name: str) -> None:
+        _check("scene", name, SCENES)
+        with self._lock:
+            if name in _LESIONS:
+                self._lesion = self._patient.lesion(_LESIONS[name])
+                self.new_look()
+            else:
+                self._hold(self._patient.scene(name))
+
+    def set_reflectance(self, wavelength_nm: ArrayLike, value: ArrayLike) -> None:
+        self._hold(scenes.given(wavelength_nm, value))
+
+    def new_look(self) -> None:
+        """Move to another spot of the lesion, if the scene is one."""
+        with self._lock:
+            if self._lesion is not None:
+                self.optics.show(self._patient.look(self._lesion), self.clock.now_ns())
+
+    def new_patient(self) -> None:
+        """Later lesions are another patient's."""
+        with self._lock:
+            self._patient = Patient(self._tissue_rng)
+
+    def new_probe(self) -> None:
+        with self._lock:
+            self.optics.fit_probe(self._probe_rng)
+
+    def press(self, pedal: Pedal = "measure") -> None:
+        _check("pedal", pedal, PEDALS)
+        self.controller.press(pedal)
+
+    def true_reflectance(self, wavelength_nm: ArrayLike) -> Floats:
+        """What lay under the probe in the latest lit frame."""
+        return self.optics.last_lit.reflectance(np.asarray(wavelength_nm, dtype=float))
+
+    def set_fault(self, name: str | None, after_frames: int = 0) -> None:
+        """Clear any fault, and start this one once that many more frames have been read."""
+        if name is not None:
+            _check("fault", name, FAULTS)
+        if after_frames < 0:
+            raise ValueError("after_frames cannot be negative")
+        with self._lock:
+            self._coming_fault, self._frames_until_fault = name, after_frames
+            self._apply(None if after_frames else name)
+
+    def _hold(self, scene: Scene) -> None:
+        with self._lock:
+            self._lesion = None
+            self.optics.show(scene, self.clock.now_ns())
+
+    def _apply(self, fault: str | None) -> None:
+        self._fault = fault
+        self.optics.working = fault != "misfire"
+        self.wiring.trigger_wire = fault != "missing_edge"
+        self.spectrometer.quirks.damage = _cut_short if fault == "short_read" else None
+        self.spectrometer.quirks.frames_behind = fault == "stale_frame"
+        self.spectrometer.detector.carry_over = CARRY_OVER if fault == "carry_over" else 0
+        self.controller.noise = fault == "serial_noise"
+        (self.controller.unplug if fault == "unplug_controller" else self.controller.plug)()
+        (self.spectrometer.unplug if fault == "unplug_spectrometer" else self.spectrometer.plug)()
+
+    def _collect(self, start_ns: int, end_ns: int) -> Floats:
+        self.controller.catch_up()
+        return self.optics.collect(start_ns, end_ns)
+
+    def _after_frame(self) -> None:
+        if self._coming_fault is None:
+            return
+        with self._lock:
+            self._frames_until_fault -= 1
+            if self._frames_until_fault == 0:
+                self._apply(self._coming_fault)
+            if self._fault == "controller_reset":  # as when each flash browns it out
+                self.controller.reset()
+
+
+def _cut_short(frame: bytes) -> bytes:
+    return frame[:-513]
+
+
+def _check(kind: str, name: str, known: tuple[str, ...]) -> None:
+    if name not in known:
+        raise ValueError(f"{name!r:.40} is not a {kind}; choose from {', '.join(known)}")

@@ -1,0 +1,130 @@
+"""A pyusb back end with emulated spectrometers on its bus, in place of libusb."""
+
+import errno
+import itertools
+import sys
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import usb.backend
+import usb.core
+import usb.util
+
+from ess_drivers.sim.spectrometer import FRAME_ENDPOINT, LEAD_ENDPOINT, EmulatedSpectrometer
+
+_VENDOR_ID = 0x2457
+_bus_numbers = itertools.count(1)
+
+
+class _Descriptor(SimpleNamespace):
+    def __getattr__(self, name: str) -> int:
+        return 0  # pyusb copies many fields that nothing reads
+
+
+@dataclass(eq=False)
+class _Handle:
+    """Good for one plugging-in of a device, as libusb's are."""
+
+    device: EmulatedSpectrometer
+    address: int
+
+    def reach(self) -> EmulatedSpectrometer:
+        self.device.check_plugged(self.address)
+        return self.device
+
+
+class EmulatedBus(usb.backend.IBackend):  # type: ignore[misc]
+    def __init__(self, *devices: EmulatedSpectrometer) -> None:
+        self.devices = list(devices)
+        self._number = next(_bus_numbers)
+        self._claims: dict[tuple[EmulatedSpectrometer, int], _Handle] = {}
+        self.name = f"ess_bench_{self._number}"
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Make `name` one of pyusb's back ends, which are modules."""
+        module = ModuleType(f"usb.backend.{self.name}")
+        vars(module)["get_backend"] = lambda: self
+        sys.modules[module.__name__] = module
+        try:
+            yield
+        finally:
+            del sys.modules[module.__name__]
+
+    def enumerate_devices(self) -> list[_Handle]:
+        return [_Handle(device, device.address) for device in self.devices if device.plugged]
+
+    def get_device_descriptor(self, dev: _Handle) -> _Descriptor:
+        return _Descriptor(
+            idVendor=_VENDOR_ID,
+            idProduct=dev.device.hardware.product_id,
+            bNumConfigurations=1,
+            bus=self._number,
+            address=dev.address,
+        )
+
+    def get_configuration_descriptor(self, dev: _Handle, config: int) -> _Descriptor:
+        return _Descriptor(bNumInterfaces=1, bConfigurationValue=1)
+
+    def get_interface_descriptor(self, dev: _Handle, intf: int, alt: int, config: int) -> Any:
+        if alt:
+            raise IndexError(alt)  # how pyusb learns that there are no more
+        return _Descriptor(bNumEndpoints=len(_endpoints(dev.device)))
+
+    def get_endpoint_descriptor(self, dev: _Handle, ep: int, *_: int) -> _Descriptor:
+        return _Descriptor(
+            bEndpointAddress=_endpoints(dev.device)[ep],
+            bmAttributes=usb.util.ENDPOINT_TYPE_BULK,
+            wMaxPacketSize=64 if dev.device.hardware.first_generation else 512,
+        )
+
+    def open_device(self, dev: _Handle) -> _Handle:
+        if not dev.reach().permitted:
+            raise usb.core.USBError("Access denied (insufficient permissions)", -3, errno.EACCES)
+        return _Handle(dev.device, dev.address)
+
+    def close_device(self, handle: _Handle) -> None:
+        self.release_interface(handle, 0)
+
+    def is_kernel_driver_active(self, handle: _Handle, intf: int) -> bool:
+        return False
+
+    def get_configuration(self, handle: _Handle) -> int:
+        return 1
+
+    def set_configuration(self, handle: _Handle, config_value: int) -> None:
+        if (handle.reach(), handle.address) in self._claims:
+            raise _busy()
+
+    def claim_interface(self, handle: _Handle, intf: int) -> None:
+        if self._claims.setdefault((handle.reach(), handle.address), handle) is not handle:
+            raise _busy()
+
+    def release_interface(self, handle: _Handle, intf: int) -> None:
+        if self._claims.get((handle.device, handle.address)) is handle:
+            del self._claims[handle.device, handle.address]
+
+    def reset_device(self, handle: _Handle) -> None:
+        handle.reach().resets += 1
+
+    def bulk_write(self, handle: _Handle, ep: int, intf: int, data: Any, timeout: int) -> int:
+        handle.reach().write(data.tobytes())
+        return len(data)
+
+    def bulk_read(self, handle: _Handle, ep: int, intf: int, buff: Any, timeout: int) -> int:
+        data = handle.reach().read(ep, len(buff), timeout)
+        buff[: len(data)] = array("B", data)
+        return len(data)
+
+
+def _endpoints(device: EmulatedSpectrometer) -> list[int]:
+    lead = [LEAD_ENDPOINT] if device.hardware.lead_bytes else []
+    return [device.command_endpoint, device.reply_endpoint, *lead, FRAME_ENDPOINT]
+
+
+def _busy() -> Any:
+    return usb.core.USBError("Resource busy", -6, errno.EBUSY)
