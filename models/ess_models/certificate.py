@@ -32,7 +32,7 @@ class Claim(BaseModel):
     patients: int
     calls: int
     misses: int
-    most_lesions_per_patient: int
+    max_misses_per_patient: int
     evidence: float
     date: str
 

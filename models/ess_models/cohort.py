@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import blake2b
 from itertools import pairwise
 from pathlib import Path
@@ -32,7 +33,7 @@ class Cohort(Rows):
 
 def read_cohort(paths: Path | Sequence[Path]) -> Cohort:
     tables = [
-        read_table(path, ["patient", "lesion"], numeric=axis_columns)
+        read_table(path, ["patient", "lesion"], numeric=partial(_spectrum, path))
         for path in ([paths] if isinstance(paths, Path) else paths)
     ]
     points, spectra = _on_sorted_axis(tables[0])
@@ -87,6 +88,18 @@ def write_cohort(
 
 def _header(channel: str, point: float) -> str:
     return f"{channel}:{point:.10g}" if channel else f"{point:.10g}"
+
+
+def _spectrum(path: Path, headers: list[str]) -> list[int]:
+    columns = axis_columns(headers)
+    for left, right in pairwise(columns):
+        # A point with a mistyped header would silently leave a gap in the spectrum.
+        if right == left + 2 and any(map(str.isdigit, typed := headers[left + 1])):
+            raise InputError(
+                f"{path}: the header {typed!r} is not a number, but lies among the spectrum's "
+                "columns. Correct it, or move the column to the front."
+            )
+    return columns
 
 
 def _on_sorted_axis(table: Table) -> tuple[list[tuple[str, float]], NDArray[np.float64]]:

@@ -69,8 +69,7 @@ _COLON_STEMS = ("adenoma", "hyperplastic", "serrated", "polyp", "villous", "neop
 
 
 def find(label: str) -> Finding | None:
-    # "adenoma?" and "neoplastic -" say something other than the word alone.
-    return None if "?" in label else _BY_KEY.get(label_key(label))
+    return _BY_KEY.get(label_key(label))
 
 
 def nearest_word(label: str) -> str | None:

@@ -37,9 +37,7 @@ def assign_classes(
     column = cohort.rows["label"]
     labels = sorted(set(column) - {""})
     if not labels:
-        raise InputError(
-            f"{listed(dict.fromkeys(cohort.files))}: no row has a label. Fill in the label column."
-        )
+        raise InputError(f"{cohort.source}: no row has a label. Fill in the label column.")
     named_positive, named_negative = _names(positive), _names(negative)
     histology = is_histology(labels)
     split = _split_histology if histology else _split_other
@@ -48,7 +46,7 @@ def assign_classes(
         raise InputError(f"{listed(both)} is in both --positive and --negative. Choose one.")
     if not ones + zeros or (need_both and not (ones and zeros)):
         raise InputError(
-            f"{listed(dict.fromkeys(cohort.files))} has only one class: no label counts as "
+            f"{cohort.source} has only one class: no label counts as "
             f"{'non-' * bool(ones)}neoplastic among {listed(labels)}. Add lesions of the other "
             "class, or change --positive and --negative."
         )
@@ -63,6 +61,15 @@ def assign_classes(
     return (cohort if kept.all() else cohort.subset(kept)), classes
 
 
+def unknown_words(cohort: Rows, unknown: list[str]) -> InputError:
+    guess = nearest_word(unknown[0])
+    return InputError(
+        f"{_rows_with(cohort, unknown)}: {listed(map(repr, unknown))} is not a known histology "
+        f"word{f' (did you mean {guess!r}?)' if guess else ''}. Correct it, or leave it blank "
+        "to drop the lesion. `ess histology` lists the words."
+    )
+
+
 def _names(names: Names) -> list[str]:
     parts = names.split(",") if isinstance(names, str) else names or []
     return [name.strip() for name in parts if name.strip()]
@@ -73,12 +80,7 @@ def _split_histology(
 ) -> tuple[list[str], list[str]]:
     findings = {label: finding for label in labels if (finding := find(label))}
     if unknown := [label for label in labels if label not in findings]:
-        guess = nearest_word(unknown[0])
-        raise InputError(
-            f"{_rows_with(cohort, unknown)}: {listed(map(repr, unknown))} is not a known histology "
-            f"word{f' (did you mean {guess!r}?)' if guess else ''}. Correct it, or leave it blank "
-            "to drop the lesion. `ess histology` lists the words."
-        )
+        raise unknown_words(cohort, unknown)
     if strange := [name for name in positive + negative if not find(name)]:
         raise _no_such_label(strange, labels)
     named_positive, named_negative = set(map(find, positive)), set(map(find, negative))

@@ -1,5 +1,6 @@
 """Whose each row is: patients, lesions and labels, for a cohort or any table of lesions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,6 +16,7 @@ from ess_models.tables import Table
 from ess_models.wording import counted, listed
 
 Ints = NDArray[np.intp]
+_SIGNS = re.compile(r"[?+<>=\u2264\u2265]|-$|^-")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def source(self) -> str:
+        """The files, for a message."""
+        return listed(dict.fromkeys(self.files))
 
     @property
     def simulated_rows(self) -> NDArray[np.bool_]:
@@ -83,8 +90,8 @@ def label_key(label: str) -> str:
     """Labels that differ only in case, spacing or hyphens are one label. COV+ is not COV-."""
     if label.strip().casefold() in MISSING - {"none", "unknown"}:
         return ""
-    sign = label.strip()[-1] if label.strip().endswith(("+", "-")) else ""
-    return column_name(label).replace("_", " ") + sign or label.strip()
+    signs = "".join(_SIGNS.findall(label.strip()))
+    return column_name(label).replace("_", " ") + signs or label.strip()
 
 
 def join_tables(tables: Sequence[Table], twins: Ints | None = None) -> Rows:

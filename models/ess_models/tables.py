@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ess_models.errors import InputError
 from ess_models.files import write_whole
-from ess_models.sheets import workbook
+from ess_models.sheets import limits, workbook
 from ess_models.sheets.body import Body
 from ess_models.sheets.formulas import disarm
 from ess_models.sheets.header import HeaderFinder
@@ -28,7 +28,7 @@ from ess_models.wording import listed
 class Table:
     path: Path
     text: pd.DataFrame
-    """Trimmed text, "" where blank, under names like `size_mm`. The index is the file's row number."""
+    """Trimmed text, "" where blank, under names like `size_mm`. Indexed by row number."""
     values: NDArray[np.float64]
     """The columns that were asked for as numbers, all finite."""
     value_headers: list[str]
@@ -67,7 +67,7 @@ def read_table(
     """
     finder = HeaderFinder(path, required, aliases or {})
     with ExitStack() as stack:
-        stream = stack.enter_context(path.open("rb"))
+        stream = stack.enter_context(io.BufferedReader(io.FileIO(path), limits.MIB))
         start = stream.peek(4)[:4]
         if start == workbook.OLD_OR_LOCKED:
             raise InputError(f"{path} is an old or password-protected workbook. Save it as xlsx.")

@@ -9,13 +9,18 @@ _UNIT = r"[\s_]*[(\[]?(?:nm|cm\^?[-\u2212]1|1/cm)?[)\]]?"
 _POINT = re.compile(rf"(?:(?P<channel>[^:]*[^:\s])\s*:\s*)?'?{_NUMBER}{_UNIT}", re.IGNORECASE)
 # X400 as R renames a column, wl_400, or the numbered features f1, f2, ...
 _PREFIXED = re.compile(rf"(?P<prefix>[^\W\d_]+)[\s_]?{_NUMBER}{_UNIT}", re.IGNORECASE)
-_FEWEST_PREFIXED = 10  # so that reader1, reader2, ... stay named columns
+_FEWEST_PREFIXED = 10  # so that note1, note2, ... stay named columns
+
+
+def spectrum_columns(headers: list[str]) -> list[int]:
+    return [i for i, header in enumerate(headers) if _POINT.fullmatch(_plain(header))]
 
 
 def axis_columns(headers: list[str]) -> list[int]:
-    typed = [_plain(header) for header in headers]
-    if points := [i for i, header in enumerate(typed) if _POINT.fullmatch(header)]:
+    """The spectrum's columns or, failing those, a long run of numbered names."""
+    if points := spectrum_columns(headers):
         return points
+    typed = [_plain(header) for header in headers]
     prefixes = [m["prefix"].casefold() if (m := _PREFIXED.fullmatch(h)) else "" for h in typed]
     counts = Counter(filter(None, prefixes))
     return [i for i, prefix in enumerate(prefixes) if counts[prefix] >= _FEWEST_PREFIXED]

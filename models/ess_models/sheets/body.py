@@ -26,6 +26,9 @@ class Body:
         others = sorted(set(range(len(header.names))) - set(numeric))
         self._named = [i for i in others if header.names[i]]
         self._width = max(self._named + numeric) + 1
+        # Only columns left of every named one, such as a data frame's index, may lack a header.
+        first = min(self._named + numeric)
+        self._unnamed = [i for i in others if first < i < self._width and not header.cells[i]]
         self._names = [header.names[i] for i in self._named]
         if twice := [name for name, count in Counter(self._names).items() if count > 1]:
             raise InputError(
@@ -58,6 +61,8 @@ class Body:
                 )
             if (parts := self._split(number, row)) is None:
                 continue
+            if any(parts[0][i].strip() for i in self._unnamed):
+                raise self._no_header(number)
             text = [_clean(parts[0][i]) for i in self._named]
             if text == heading:  # files joined end to end
                 self._check_repeated_header(number, parts[1])
@@ -88,13 +93,15 @@ class Body:
         if not filled or (len(filled) == 1 and row[0].startswith("# ")):
             return None
         if any(cell.strip() for cell in row[self._width :]):
-            raise InputError(
-                f"{self._path}, row {number} has cells beyond the header's {self._width} columns. "
-                f"Give each column a header, and quote any cell with {self._header.separator!r} "
-                "in it."
-            )
+            raise self._no_header(number)
         row += [""] * (self._width - len(row))
         return row, JOIN.join(row[i].replace(JOIN, "?") for i in self._numeric)
+
+    def _no_header(self, number: int) -> InputError:
+        return InputError(
+            f"{self._path}, row {number} has a cell in a column that has no header. Give each "
+            f"column a header, and quote any cell that has {self._header.separator!r} in it."
+        )
 
     def _check_repeated_header(self, number: int, tail: str) -> None:
         if self._numeric and [cell.strip() for cell in tail.split(JOIN)] != self.value_headers:

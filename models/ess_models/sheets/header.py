@@ -29,6 +29,12 @@ def column_name(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", header).casefold()))
 
 
+def canonical_name(typed: str) -> str:
+    """The column that a name in an option refers to."""
+    name = column_name(typed)
+    return _ALIASES.get(name, name)
+
+
 @dataclass(frozen=True)
 class Header:
     row: int

@@ -3,34 +3,35 @@
 import csv
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import Any
+
+import chardet
 
 from ess_models.errors import InputError
 from ess_models.sheets import limits
 
 SEPARATORS = ",;\t|"
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _GZIP = b"\x1f\x8b"
 
 
-def read_lines(path: Path, stream: io.BufferedReader) -> Iterator[str]:
-    source: IO[bytes] | gzip.GzipFile = stream
+def read_lines(path: Path, stream: "io.BufferedReader[Any]") -> Iterator[str]:
     allowed = limits.MAX_TEXT_BYTES
     size = path.stat().st_size
     if size > allowed:
         raise _too_large(path, allowed)
     try:
-        start = stream.peek(4)
-        if start.startswith(_GZIP):
-            source = gzip.GzipFile(fileobj=stream)
-            start = source.peek(4)
+        if stream.peek(2).startswith(_GZIP):
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), limits.MIB)
             allowed = min(allowed, max(size * limits.MAX_GZIP_RATIO, 32 * limits.MIB))
-        encoding = json.detect_encoding(start[:4])
-        with io.TextIOWrapper(source, encoding, errors="surrogateescape") as text:
+        found = chardet.detect(stream.peek(), include_encodings=_ENCODINGS, max_bytes=limits.MIB)
+        # Only the start was seen, so a file that looks like ASCII may still be UTF-8.
+        encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+        with io.TextIOWrapper(stream, encoding, errors="surrogateescape") as text:
             number = 0
             while line := text.readline(limits.MAX_LINE_CHARACTERS):
                 number += 1
@@ -53,8 +54,8 @@ def _check_line(path: Path, number: int, line: str) -> None:
         raise InputError(f"{path}, row {number} is not text. Save the table as CSV or xlsx.")
     if not line.isascii() and line != line.encode(errors="replace").decode():
         raise InputError(
-            f"{path}, row {number} is in an encoding other than UTF-8 or UTF-16, so its letters "
-            "are uncertain. Save the table as 'CSV UTF-8' or xlsx."
+            f"{path}, row {number} is in an unknown encoding, or not that of the rows above. "
+            "Save the table as 'CSV UTF-8' or xlsx."
         )
 
 

@@ -1,0 +1,1 @@
+"""Honest evaluation: folds by patient, metrics, the report, certification and comparison."""

@@ -1,0 +1,112 @@
+"""Held-out predictions from spectra: every step of training is run again inside each fold."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ess_models.cohort import Cohort
+from ess_models.errors import InputError
+from ess_models.evaluation.metrics import auc
+from ess_models.evaluation.permutation import Permutation, Shuffler, p_value
+from ess_models.evaluation.predictions import CALLS, Predictions
+from ess_models.evaluation.splits import Split
+from ess_models.labels import Classes
+from ess_models.model import Model
+from ess_models.parallel import run_all
+from ess_models.predict import as_measured, predict_lesions, region_scores
+from ess_models.training.fit import fit_model
+from ess_models.training.options import TrainOptions
+
+_REGION = "region "
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    predictions: Predictions
+    through_instrument: Predictions | None
+    """The same lesions with an instrument's noise, blur and change of intensity added."""
+
+
+def cross_validate(
+    cohort: Cohort, classes: Classes, split: Split, options: TrainOptions
+) -> HeldOut:
+    task = partial(_fold, cohort, classes, split, options)
+    return _held_out(cohort, classes, pd.concat(run_all(task, range(len(split.names)), "Folds")))
+
+
+def apply_model(model: Model, cohort: Cohort, classes: Classes, seed: int = 0) -> HeldOut:
+    return _held_out(cohort, classes, _answers(model, cohort, seed))
+
+
+def refitted_test(
+    cohort: Cohort,
+    classes: Classes,
+    split: Split,
+    options: TrainOptions,
+    observed: Predictions,
+    shuffles: int,
+) -> Permutation:
+    task = partial(_shuffled_auc, cohort, classes, split, options)
+    null = np.array(run_all(task, range(shuffles), "Permutations"))
+    return Permutation(p_value(auc(observed.y, observed.score), null), shuffles, refitted=True)
+
+
+def _shuffled_auc(
+    cohort: Cohort, classes: Classes, split: Split, options: TrainOptions, number: int
+) -> float:
+    first = cohort.first_rows
+    shuffle = Shuffler(classes.y[first], cohort.groups[first])
+    y = shuffle(np.random.default_rng([options.seed, 2, number]))
+    shuffled = replace(classes, y=y[cohort.lesions])
+    try:
+        folds = [_fold(cohort, shuffled, split, options, n) for n in range(len(split.names))]
+    except InputError:  # this shuffle left a fold too few of one class
+        return np.nan
+    answers = pd.concat(folds)
+    return auc(y[answers.index], answers["probability"].to_numpy())
+
+
+def _fold(
+    cohort: Cohort, classes: Classes, split: Split, options: TrainOptions, number: int
+) -> pd.DataFrame:
+    train, test = split.sides(number, cohort.groups)
+    try:
+        model = fit_model(cohort.subset(train), classes.subset(train), options)
+    except InputError as error:
+        raise InputError(f"With {split.names[number]} held out: {error}") from None
+    answers = _answers(model, cohort.subset(test), options.seed)
+    return answers.set_axis(pd.unique(cohort.lesions[test])).assign(fold=number)
+
+
+def _answers(model: Model, cohort: Cohort, seed: int) -> pd.DataFrame:
+    answers = predict_lesions(model, cohort).assign(even=model.about.prevalence)
+    if noisy := as_measured(cohort, seed):
+        again = predict_lesions(model, noisy)[["verdict", "probability"]]
+        answers = answers.join(again.add_prefix("noisy "))
+    return answers.join(region_scores(model, cohort).add_prefix(_REGION))
+
+
+def _held_out(cohort: Cohort, classes: Classes, answers: pd.DataFrame) -> HeldOut:
+    """`answers` is indexed by lesion."""
+    answers = answers.sort_index()
+    rows = cohort.first_rows[answers.index]
+    regions = [name for name in answers.columns if name.startswith(_REGION)]
+    predictions = Predictions(
+        lesions=cohort.subset(rows),
+        y=classes.y[rows],
+        call=answers["verdict"].map(CALLS).to_numpy(),
+        probability=answers["probability"].to_numpy(),
+        even=answers["even"].to_numpy(),
+        fold=answers["fold"].to_numpy() if "fold" in answers else None,
+        regions={name.removeprefix(_REGION): answers[name].to_numpy() for name in regions},
+    )
+    if "noisy verdict" not in answers:
+        return HeldOut(predictions, None)
+    noisy = replace(
+        predictions,
+        call=answers["noisy verdict"].map(CALLS).fillna(CALLS["re-measure"]).to_numpy(np.intp),
+        probability=answers["noisy probability"].to_numpy(),
+    )
+    return HeldOut(predictions, noisy)

@@ -1,0 +1,44 @@
+"""Readying a cohort to test a model that is already trained."""
+
+from ess_models.cohort import Cohort
+from ess_models.errors import InputError
+from ess_models.histology import find
+from ess_models.labels import Classes, assign_classes, unknown_words
+from ess_models.model import Model
+from ess_models.rows import label_key
+from ess_models.seen import seen_in_training
+from ess_models.wording import listed
+
+
+def unseen_with_classes(model: Model, cohort: Cohort) -> tuple[Cohort, Classes]:
+    """The labelled rows, classed as in the model's training. Refuses any patient that it saw."""
+    if (seen := seen_in_training(model, cohort)).any():
+        raise InputError(
+            f"{cohort.where_all(seen)}: model {model.id} saw these patients in training "
+            f"({listed(cohort.rows['patient'][seen].unique())}), by their codes or by identical "
+            "spectra. Test it on other patients. If another centre uses the same codes, give both "
+            "tables a centre column."
+        )
+    labels = sorted(set(cohort.rows["label"]) - {""})
+    about = model.about
+    if model.histology:
+        # A model that was told to count sessile serrated lesions as negative is judged so.
+        excused = [x for x in about.negative if (finding := find(x)) and finding.neoplastic]
+        benign = [x for x in labels if (finding := find(x)) and not finding.neoplastic]
+        positive = []
+        negative = excused + benign if excused else []
+        if unknown := [x for x in labels if not find(x)]:
+            raise unknown_words(cohort, unknown)
+    else:
+        present = set(map(label_key, labels))
+        positive, negative = (
+            [x for x in names if label_key(x) in present]
+            for names in (about.positive, about.negative)
+        )
+        if not (positive and negative):
+            raise InputError(
+                f"{cohort.source} has the labels {listed(labels) or '(none)'}, but model "
+                f"{model.id} tells {listed(about.positive)} from {listed(about.negative)}. "
+                "Give it lesions of both classes."
+            )
+    return assign_classes(cohort, positive, negative, need_both=False)

@@ -1,0 +1,122 @@
+"""95% intervals: Clopper-Pearson, which takes lesions as independent, and a patient bootstrap."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from ess_models.evaluation.predictions import Floats
+from ess_models.rows import Ints
+
+RESAMPLES = 2000
+_CELLS_AT_ONCE = 2**20
+Bools = NDArray[np.bool_]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`low` and `high` span both intervals: the bootstrap has no width where there is no error,
+    and Clopper-Pearson is too narrow where a patient's lesions go wrong together."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    bootstrap: Interval | None = None
+    clopper_pearson: Interval | None = None
+    count: int | None = None
+    total: int | None = None
+
+
+def clopper_pearson(count: int, total: int) -> Interval:
+    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return float(low), float(high)
+
+
+class PatientBootstrap:
+    """Draws patients with replacement. Every statistic sees the same draws."""
+
+    def __init__(self, groups: Ints, seed: int = 0) -> None:
+        self._groups = groups
+        self._patients = patients = int(groups.max()) + 1
+        rng = np.random.default_rng(seed)
+        self._draws = np.empty((RESAMPLES, patients), dtype=np.uint8)
+        for draw in self._draws:
+            draw[:] = np.bincount(rng.integers(patients, size=patients), minlength=patients)
+
+    def rate(self, hit: Bools, among: Bools) -> Estimate:
+        count, total = int((hit & among).sum()), int(among.sum())
+        if not total:
+            return Estimate(count=0, total=0)
+        exact = clopper_pearson(count, total)
+        resampled = _percentiles(self.means(hit, among))
+        low, high = min(exact[0], resampled[0]), max(exact[1], resampled[1])
+        return Estimate(count / total, low, high, resampled, exact, count, total)
+
+    def mean(self, values: Floats, among: Bools) -> Estimate:
+        if not among.any():
+            return Estimate()
+        return _estimate(float(values[among].mean()), self.means(values, among))
+
+    def balanced(self, hit: Bools, positive: Bools, negative: Bools) -> Estimate:
+        """The mean of two rates, each with its own denominator."""
+        if not (positive.any() and negative.any()):
+            return Estimate()
+        value = float(hit[positive].mean() + hit[negative].mean()) / 2
+        return _estimate(value, (self.means(hit, positive) + self.means(hit, negative)) / 2)
+
+    def auc(self, y: Ints, score: Floats) -> Estimate:
+        ranking = Ranking(y, score)
+        if not ranking.has_both:
+            return Estimate()
+        value = float(ranking.auc(np.ones((1, len(y))))[0])
+        return _estimate(value, self._each(lambda draws: ranking.auc(draws[:, self._groups])))
+
+    def means(self, values: Floats | Bools, among: Bools) -> Floats:
+        """The mean of `values` over the lesions `among`, in each resample."""
+        groups = self._groups[among]
+        sums = np.column_stack(
+            [np.bincount(groups, weights, self._patients) for weights in (values[among], None)]
+        )
+        totals = self._each(lambda draws: draws @ sums)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(totals[:, 0] / totals[:, 1])
+
+    def _each(self, statistic: Callable[[NDArray[np.uint8]], Floats]) -> Floats:
+        step = max(_CELLS_AT_ONCE // len(self._groups), 1)
+        starts = range(0, RESAMPLES, step)
+        return np.concatenate([statistic(self._draws[i : i + step]) for i in starts])
+
+
+class Ranking:
+    """The AUC of fixed scores under many weightings of the lesions, with one sort."""
+
+    def __init__(self, y: Ints, score: Floats) -> None:
+        self._positive = np.flatnonzero((y == 1) & ~np.isnan(score))
+        negative = np.flatnonzero((y == 0) & ~np.isnan(score))
+        self._negative = negative[np.argsort(score[negative])]
+        ordered, wanted = score[self._negative], score[self._positive]
+        self._below = np.searchsorted(ordered, wanted, "left")
+        self._up_to = np.searchsorted(ordered, wanted, "right")
+        self.has_both = bool(len(self._positive) and len(negative))
+
+    def auc(self, weights: NDArray[np.uint8] | Floats) -> Floats:
+        running = np.zeros((len(weights), len(self._negative) + 1))
+        np.cumsum(weights[:, self._negative], axis=1, dtype=float, out=running[:, 1:])
+        positive = weights[:, self._positive].astype(float)
+        beaten = np.vecdot(positive, running[:, self._below] + running[:, self._up_to]) / 2
+        with np.errstate(invalid="ignore"):
+            return np.asarray(beaten / (positive.sum(axis=1) * running[:, -1]))
+
+
+def _percentiles(samples: Floats) -> Interval:
+    low, high = np.nanpercentile(samples, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _estimate(value: float, samples: Floats) -> Estimate:
+    low, high = _percentiles(samples)
+    return Estimate(value, min(low, value), max(high, value), (low, high))

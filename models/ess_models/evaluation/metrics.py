@@ -1,0 +1,155 @@
+"""Per-lesion measures of a set of predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from ess_models.evaluation.intervals import Bools, Estimate, PatientBootstrap, Ranking
+from ess_models.evaluation.predictions import NO_CALL, Floats, Predictions, log_odds
+from ess_models.rows import Ints
+
+TITLES = {
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "npv": "NPV",
+    "ppv": "PPV",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "reject_rate": "Rejected",
+    "missed": "Neoplasms called benign",
+}
+
+
+def rate_parts(y: Ints, call: Ints) -> dict[str, tuple[Bools, Bools]]:
+    """For each rate, the lesions that count towards it and those that it is taken among."""
+    right, called = call == y, call != NO_CALL
+    return {
+        "sensitivity": (right, called & (y == 1)),
+        "specificity": (right, called & (y == 0)),
+        "npv": (right, call == 0),
+        "ppv": (right, call == 1),
+        "accuracy": (right, called),
+        "reject_rate": (~called, np.ones_like(called)),
+        "missed": (call == 0, y == 1),
+    }
+
+
+def measure(predictions: Predictions, bootstrap: PatientBootstrap) -> dict[str, Estimate]:
+    parts = rate_parts(predictions.y, predictions.call)
+    found = {name: bootstrap.rate(*part) for name, part in parts.items()}
+    found["auc"] = bootstrap.auc(predictions.y, predictions.score)
+    found["balanced_accuracy"] = bootstrap.balanced(*parts["sensitivity"], parts["specificity"][1])
+    return {name: found[name] for name in TITLES}
+
+
+def auc(y: Ints, score: Floats) -> float:
+    """NaN unless both classes have a score."""
+    return float(Ranking(y, score).auc(np.ones((1, len(y))))[0])
+
+
+@dataclass(frozen=True)
+class Bin:
+    predicted: float
+    observed: Estimate
+
+
+@dataclass(frozen=True)
+class Calibration:
+    brier: Estimate
+    brier_of_prevalence: float
+    slope: float | None
+    intercept: float | None
+    expected_error: float
+    bins: list[Bin]
+
+
+def calibration(predictions: Predictions, bootstrap: PatientBootstrap) -> Calibration | None:
+    known = ~np.isnan(predictions.probability)
+    if not known.any():
+        return None
+    y, probability = predictions.y, predictions.probability
+    count = int(np.clip(known.sum() // 30, 2, 10))
+    edges = np.quantile(probability[known], np.linspace(0, 1, count + 1)[1:-1])
+    place = np.where(known, np.searchsorted(edges, probability), -1)
+    members = [place == number for number in np.unique(place[known])]
+    gaps = sum(abs((probability - y)[inside].sum()) for inside in members)
+    intercept, slope = _recalibration(y[known], log_odds(probability[known]))
+    return Calibration(
+        brier=bootstrap.mean((probability - y) ** 2, known),
+        brier_of_prevalence=float(y[known].var()),
+        slope=slope,
+        intercept=intercept,
+        expected_error=float(gaps / known.sum()),
+        bins=[Bin(float(probability[m].mean()), bootstrap.rate(y == 1, m)) for m in members],
+    )
+
+
+def _recalibration(y: Ints, x: Floats) -> tuple[float, float] | tuple[None, None]:
+    """The logistic fit of truth on log-odds, which exists only where the classes overlap."""
+    ones, zeros = x[y == 1], x[y == 0]
+    if not (len(ones) and len(zeros) and ones.min() < zeros.max() and zeros.min() < ones.max()):
+        return None, None
+    design = np.column_stack([np.ones_like(x), x])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        z = design @ line
+        return float(np.mean(np.logaddexp(0, z) - y * z)), (expit(z) - y) @ design / len(y)
+
+    intercept, slope = minimize(loss, np.array([0.0, 1.0]), jac=True).x
+    return float(intercept), float(slope)
+
+
+@dataclass(frozen=True)
+class RejectPoint:
+    reject_rate: float
+    error: float
+    balanced_error: float
+    sensitivity: float
+    specificity: float
+
+
+def error_reject_curve(predictions: Predictions) -> list[RejectPoint]:
+    """Errors among the lesions left as the least certain are rejected, in steps of 1% to 60%."""
+    margin, y = predictions.margin, predictions.y
+    order = np.argsort(np.nan_to_num(np.abs(margin), nan=-1), kind="stable")
+    wrong, positive = ((margin > 0) != y)[order], y[order] == 1
+    points = []
+    for percent in range(61):
+        start = round(percent / 100 * len(y))
+        if start < np.isnan(margin).sum() or len(set(positive[start:].tolist())) < 2:
+            continue
+        left, ones = wrong[start:], positive[start:]
+        misses, alarms = float(left[ones].mean()), float(left[~ones].mean())
+        error = float(left.mean())
+        points.append(
+            RejectPoint(percent / 100, error, (misses + alarms) / 2, 1 - misses, 1 - alarms)
+        )
+    return points
+
+
+@dataclass(frozen=True)
+class Regions:
+    performance: dict[str, dict[str, Estimate]]
+    shared_errors: list[list[float | None]]
+    """For each pair, the lesions that both get wrong as a share of those that either does."""
+
+
+def region_results(predictions: Predictions, bootstrap: PatientBootstrap) -> Regions | None:
+    if not predictions.regions:
+        return None
+    y, performance, errors = predictions.y, {}, []
+    for name, score in predictions.regions.items():
+        call = np.where(np.isnan(score), NO_CALL, score > 0)
+        parts = rate_parts(y, call)
+        performance[name] = {"auc": bootstrap.auc(y, score)} | {
+            key: bootstrap.rate(*parts[key]) for key in ("sensitivity", "specificity")
+        }
+        errors.append(call == 1 - y)
+    shared = [
+        [float((a & b).sum() / (a | b).sum()) if (a | b).any() else None for b in errors]
+        for a in errors
+    ]
+    return Regions(performance, shared)

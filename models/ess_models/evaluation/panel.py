@@ -1,0 +1,97 @@
+"""The readers of one set of lesions: columns of a sheet, and tables of predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ess_models.errors import InputError
+from ess_models.evaluation.predictions import NO_CALL, Predictions
+from ess_models.evaluation.readers import answers, call_of, read_predictions, read_truth
+from ess_models.labels import Classes, Names, assign_classes
+from ess_models.rows import Rows
+from ess_models.sheets.header import canonical_name
+from ess_models.tables import Table
+from ess_models.wording import listed
+
+_DETAILS = {"patient", "lesion", "label", "histology", "pathology", "truth", "reason", "note"}
+_DETAILS |= {"centre", "source", "size_mm", "location", "x", "y", "date", "instrument", "fold"}
+_SCORE = "_probability"
+
+
+@dataclass(frozen=True)
+class Panel:
+    readers: dict[str, Predictions]
+    classes: Classes
+    notes: tuple[str, ...]
+    simulated: bool
+
+
+def read_panel(
+    sheet: Path, others: Sequence[Path], names: Sequence[str], positive: Names, negative: Names
+) -> Panel:
+    truth = read_truth([sheet])
+    kept, classes = assign_classes(truth, positive, negative)
+    table = Table(sheet, kept.rows.set_axis(kept.row_numbers), np.empty((0, 0)), [], ".")
+    columns = [str(name) for name in kept.rows if name not in _DETAILS]
+    named = [canonical_name(name) for part in names for name in part.split(",") if name.strip()]
+    if absent := [name for name in named if not {name, name + _SCORE} & set(columns)]:
+        raise InputError(f"{sheet} has no reader {listed(absent)}. It has {listed(columns, 30)}.")
+    found = named or [c.removesuffix(_SCORE) for c in columns if _is_reader(table, c, classes)]
+    if "verdict" in found and "probability" in found:
+        found.remove("probability")
+
+    readers, unused = {}, set(columns)
+    for name in dict.fromkeys(found):
+        score = "probability" if name == "verdict" else name + _SCORE
+        call, scores = (name if name in columns else None), [score] * (score in columns)
+        if call and not _has_calls(table, call, classes) and _has_probabilities(table, call):
+            call, scores = None, [call]
+        for column in {name, score} & set(columns):
+            _check_one_a_lesion(kept, column)
+        unused -= {name, score}
+        readers[name] = answers(table, kept.first_rows, call, scores, kept, classes)
+    for path in others:
+        name = path.name.partition(".")[0]
+        if (name := str(path) if name in readers else name) in readers:
+            raise InputError(f"{path} is given twice. Name each table once.")
+        readers[name] = read_predictions(path, truth, kept, classes)
+    if len(readers) < 2:
+        raise InputError(
+            f"{sheet}: a comparison needs two readers, and there is {listed(readers) or 'none'}. "
+            "Give each a column of calls or probabilities, or add tables of predictions."
+        )
+    skipped = [f"Columns not taken as readers: {listed(sorted(unused), 20)}."] * bool(unused)
+    return Panel(readers, classes, (*truth.notes, *skipped), kept.simulated)
+
+
+def _is_reader(table: Table, column: str, classes: Classes) -> bool:
+    if column.endswith(_SCORE) or _has_calls(table, column, classes):
+        return True
+    # A column of only 0 and 1 could be anything, so it has to be named.
+    return _has_probabilities(table, column) and bool((table.numbers(column) % 1 > 0).any())
+
+
+def _has_calls(table: Table, column: str, classes: Classes) -> bool:
+    """Whether most cells are calls. The others will then be reported as mistakes."""
+    counts = table.text[column].value_counts()
+    meaning = np.array([call_of(str(word), classes) for word in counts.index], dtype=float)
+    return bool(counts[meaning > NO_CALL].sum() > counts[np.isnan(meaning)].sum())
+
+
+def _has_probabilities(table: Table, column: str) -> bool:
+    try:
+        values = table.numbers(column)
+    except InputError:
+        return False
+    return bool(((values >= 0) & (values <= 1)).sum() > (~np.isnan(values)).sum() / 2)
+
+
+def _check_one_a_lesion(rows: Rows, column: str) -> None:
+    torn = (rows.rows[column].groupby(rows.lesions).transform("nunique") > 1).to_numpy()
+    if torn.any():
+        raise InputError(
+            f"{rows.where_all(torn)}: {column} differs between the rows of one lesion. "
+            "Give each lesion one answer."
+        )

@@ -1,0 +1,74 @@
+"""Permutation tests that move labels as patients carry them, never look by look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ess_models.evaluation.predictions import Floats, Predictions
+from ess_models.rows import Ints
+
+SHUFFLES = 1999
+_FEWEST_PATIENTS_A_FOLD = 2
+
+
+@dataclass(frozen=True)
+class Permutation:
+    p_value: float
+    shuffles: int
+    refitted: bool
+
+
+class Shuffler:
+    """Where each patient has one class, patients swap classes. Otherwise patients with equally
+    many lesions swap their sets of labels, which are then dealt anew within the patient."""
+
+    def __init__(self, y: Ints, groups: Ints) -> None:
+        self._y = y
+        _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        positives = np.bincount(self._groups, y)
+        self._pure = bool(((positives == 0) | (positives == self._sizes)).all())
+        self._classes = (positives > 0).astype(np.intp)
+        by_patient = np.argsort(self._groups, kind="stable")
+        size = self._sizes[self._groups[by_patient]]
+        self._blocks = [by_patient[size == n].reshape(-1, n) for n in np.unique(size)]
+
+    def __call__(self, rng: np.random.Generator) -> Ints:
+        if self._pure:
+            return rng.permutation(self._classes)[self._groups]
+        shuffled = np.empty_like(self._y)
+        for block in self._blocks:
+            shuffled[block] = rng.permuted(rng.permutation(self._y[block]), axis=1)
+        return shuffled
+
+
+def held_out_test(predictions: Predictions, seed: int = 0) -> Permutation | None:
+    """Whether the scores rank the lesions better than chance, without refitting.
+
+    A fold's model never saw that fold's labels, so shuffling them is an exact test. The folds share
+    training data, but twice the mean of their p-values is valid under any dependence.
+    """
+    rng = np.random.default_rng(seed)
+    fold = np.zeros_like(predictions.y) if predictions.fold is None else predictions.fold
+    score, p_values = predictions.score, []
+    for number in np.unique(fold):
+        inside = (fold == number) & ~np.isnan(score)
+        y, groups = predictions.y[inside], predictions.lesions.groups[inside]
+        if len(np.unique(groups)) >= _FEWEST_PATIENTS_A_FOLD and 0 < y.sum() < len(y):
+            shuffle, ranks = Shuffler(y, groups), rankdata(score[inside])
+            null = np.array([_auc(shuffle(rng), ranks) for _ in range(SHUFFLES)])
+            p_values.append(p_value(_auc(y, ranks), null))
+    if not p_values:
+        return None
+    combined = p_values[0] if len(p_values) == 1 else min(2 * float(np.mean(p_values)), 1)
+    return Permutation(combined, SHUFFLES, refitted=False)
+
+
+def p_value(observed: float, null: Floats) -> float:
+    # A shuffle that gave no AUC counts against the model.
+    return float((1 + (~(null < observed - 1e-12)).sum()) / (1 + len(null)))
+
+
+def _auc(y: Ints, ranks: Floats) -> float:
+    ones = int(y.sum())
+    return float(ranks @ y - ones * (ones + 1) / 2) / (ones * (len(y) - ones))

@@ -1,0 +1,112 @@
+"""The report's plots, as SVG images that the page carries inside it."""
+
+import base64
+import io
+from collections.abc import Mapping
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from sklearn.metrics import roc_curve
+
+from ess_models.evaluation.metrics import Calibration
+from ess_models.evaluation.predictions import NO_CALL, Predictions
+from ess_models.evaluation.results import Group, Results
+
+_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"  # colour-blind safe
+
+
+def evaluation_plots(predictions: Predictions, results: Results) -> dict[str, str]:
+    plots = {"roc": roc_plot({"": predictions}, {"": results.overall}, results.simulated)}
+    if results.calibration:
+        plots["calibration"] = _calibration(results.calibration, results.simulated)
+        plots["probabilities"] = _probabilities(predictions)
+    if results.error_reject:
+        plots["error_reject"] = _error_reject(results)
+    return plots
+
+
+def roc_plot(
+    readers: Mapping[str, Predictions], groups: Mapping[str, Group], simulated: bool
+) -> str:
+    """A curve for each reader who gives probabilities, and a point for each one's calls."""
+    axes = _axes("1 \N{MINUS SIGN} specificity", "Sensitivity", simulated)
+    axes.plot([0, 1], [0, 1], ":", color=_GREY)
+    for number, (name, reader) in enumerate(readers.items()):
+        colour = f"C{number}" if name else _BLUE
+        known = ~np.isnan(reader.probability)
+        if len(set(reader.y[known].tolist())) == 2:
+            x, y, _ = roc_curve(reader.y[known], reader.probability[known])
+            axes.plot(x, y, color=colour, label=None if name else "All lesions, by probability")
+        se, sp = (groups[name].measures[key].value for key in ("sensitivity", "specificity"))
+        if se is not None and sp is not None:
+            # Dollar signs would make matplotlib read a name as mathematics.
+            label = name[:24].replace("$", r"\$").lstrip("_") or "Definite verdicts"
+            marker = "osD^vP*"[number % 7]
+            axes.plot(1 - sp, se, marker, color=colour if name else _ORANGE, label=label)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return _image(axes, "lower right")
+
+
+def _calibration(calibration: Calibration, simulated: bool) -> str:
+    axes = _axes("Predicted probability", "Share that was neoplastic", simulated)
+    axes.plot([0, 1], [0, 1], ":", color=_GREY, label="Perfect")
+    x = [b.predicted for b in calibration.bins]
+    seen = np.array([(b.observed.low, b.observed.value, b.observed.high) for b in calibration.bins])
+    axes.vlines(x, seen[:, 0], seen[:, 2], color=_BLUE, linewidth=1)
+    axes.plot(x, seen[:, 1], "o-", color=_BLUE, markersize=4, label="Observed, 95% interval")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return _image(axes, "upper left")
+
+
+def _probabilities(predictions: Predictions) -> str:
+    axes = _axes("Predicted probability", "Lesions", predictions.lesions.simulated)
+    edges = np.linspace(0, 1, 26)
+    for among, colour, label, filled in (
+        (predictions.call == NO_CALL, "#d5d8dd", "Rejected, either class", True),
+        (predictions.y == 0, _BLUE, "Truly non-neoplastic", False),
+        (predictions.y == 1, _ORANGE, "Truly neoplastic", False),
+    ):
+        counts, _ = np.histogram(predictions.probability[among], edges)
+        axes.stairs(counts, edges, color=colour, label=label, fill=filled, linewidth=1.5)
+    axes.set(xlim=(-0.02, 1.02), ylim=(0, axes.get_ylim()[1] * 1.25))
+    return _image(axes, "upper center")
+
+
+def _error_reject(results: Results) -> str:
+    axes = _axes("Lesions rejected", "Errors among the rest", results.simulated)
+    curve = results.error_reject
+    x = [point.reject_rate for point in curve]
+    axes.plot(x, [1 - p.sensitivity for p in curve], "--", color=_ORANGE, label="Of neoplastic")
+    axes.plot(x, [1 - p.specificity for p in curve], "-.", color=_GREEN, label="Of non-neoplastic")
+    axes.plot(x, [p.balanced_error for p in curve], color=_BLUE, linewidth=2, label="Balanced")
+    measures = results.overall.measures
+    rejected, accuracy = measures["reject_rate"].value, measures["balanced_accuracy"].value
+    if rejected is not None and accuracy is not None:
+        axes.plot(rejected, 1 - accuracy, "o", color="black", label="The verdicts", clip_on=False)
+    axes.set_ylim(0, max(axes.get_ylim()[1] * 1.3, 0.05))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return _image(axes, "upper right")
+
+
+def _axes(x_label: str, y_label: str, simulated: bool) -> Axes:
+    figure = Figure(figsize=(4.8, 3.9))
+    axes = figure.add_axes((0.15, 0.13, 0.82, 0.8), xlabel=x_label, ylabel=y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#eceef1")
+    axes.set_axisbelow(True)
+    if simulated:  # a plot that is copied out of the page must still say so
+        axes.set_title("SIMULATED DATA", color="#a13d00", fontsize=9, loc="right")
+    return axes
+
+
+def _image(axes: Axes, legend_at: str) -> str:
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc=legend_at, fontsize=8, frameon=False)
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "ess", "svg.fonttype": "none"}):
+        axes.figure.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

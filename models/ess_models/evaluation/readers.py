@@ -1,0 +1,160 @@
+"""Calls that were made elsewhere, by a model or a person, joined to the lesions' true classes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ess_models.errors import InputError
+from ess_models.evaluation.predictions import NO_CALL, Floats, Predictions
+from ess_models.histology import find
+from ess_models.labels import Classes
+from ess_models.rows import Ints, Rows, join_tables, label_key
+from ess_models.sheets.axis import spectrum_columns
+from ess_models.tables import Table, read_table
+from ess_models.wording import listed
+
+TRUTH_ALIASES = {"histology": "label", "pathology": "label", "truth": "label"}
+NO_CALL_WORDS = {"", "re measure", "remeasure", "uncertain", "unfamiliar", "abstain", "reject"}
+_KEYS = ("centre", "patient", "lesion")
+
+
+def read_truth(paths: Sequence[Path]) -> Rows:
+    """A cohort, a manifest or a sheet of readings. Without patients, each lesion is its own."""
+    tables = [
+        read_table(path, ["lesion", "label"], aliases=TRUTH_ALIASES, numeric=spectrum_columns)
+        for path in paths
+    ]
+    unnamed = [table for table in tables if "patient" not in table.text]
+    for table in unnamed:
+        table.text["patient"] = table.text["lesion"]
+    rows = join_tables(tables)
+    notes = [
+        f"{table.path} has no patient column, so its lesions are taken to be independent."
+        for table in unnamed
+    ]
+    return replace(rows, notes=(*rows.notes, *notes))
+
+
+def read_predictions(path: Path, truth: Rows, kept: Rows, classes: Classes) -> Predictions:
+    """One predictor's table: `verdict`, `probability` or `p_LABEL` columns, a row a lesion.
+
+    `kept` and `classes` are what `assign_classes` made of `truth`.
+    """
+    table = read_table(path, ["lesion"])
+    probability = _probability_columns(table, classes)
+    if "verdict" not in table.text and not probability:
+        raise InputError(
+            f"{path} has no verdict, probability or p_LABEL column, only "
+            f"{listed(table.text.columns)}. Add one."
+        )
+    verdict = "verdict" if "verdict" in table.text else None
+    return answers(table, _join(table, truth, kept), verdict, probability, kept, classes)
+
+
+def answers(
+    table: Table,
+    index: Ints,
+    call_column: str | None,
+    probability_columns: Sequence[str],
+    kept: Rows,
+    classes: Classes,
+) -> Predictions:
+    """`index` is the table's row for each kept lesion. A probability alone is cut at 0.5."""
+    probability = np.full(len(table.text), np.nan)
+    if probability_columns:
+        probability = np.minimum(sum(_probability(table, c) for c in probability_columns), 1.0)
+    if call_column:
+        call = _calls(table, call_column, classes)
+    else:
+        call = np.where(np.isnan(probability), NO_CALL, probability >= 0.5)
+    first = kept.first_rows
+    return Predictions(kept.subset(first), classes.y[first], call[index], probability[index])
+
+
+def call_of(word: str, classes: Classes) -> int | None:
+    """The class that a reader's word stands for; None if it is no such word."""
+    key = label_key(word)
+    if key in NO_CALL_WORDS:
+        return NO_CALL
+    if key in ("neoplastic", "non neoplastic"):
+        return int(key == "neoplastic")
+    finding = find(word) if classes.histology else None
+    for value, labels in enumerate((classes.negative, classes.positive)):
+        if any(label_key(x) == key or (finding and find(x) == finding) for x in labels):
+            return value
+    return int(finding.neoplastic) if finding else None
+
+
+def _calls(table: Table, column: str, classes: Classes) -> Ints:
+    typed = table.text[column]
+    meaning = {word: call_of(word, classes) for word in typed.unique()}
+    if unknown := [word for word, call in meaning.items() if call is None]:
+        raise InputError(
+            f"{table.path}, row {listed(typed.index[typed.isin(unknown)])}, column {column}: "
+            f"{listed(map(repr, unknown))} is not a call. Write neoplastic, non-neoplastic, one of "
+            f"{listed(classes.positive + classes.negative)}, or nothing."
+        )
+    return typed.map(meaning).to_numpy(dtype=np.intp)
+
+
+def _probability(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    if len(outside := np.flatnonzero((values < 0) | (values > 1))):
+        raise InputError(
+            f"{table.where(outside[0])}, column {column}: {values[outside[0]]:g} is not a "
+            "probability. Give a fraction from 0 to 1, or a percentage with its % sign."
+        )
+    return values
+
+
+def _probability_columns(table: Table, classes: Classes) -> list[str]:
+    if "probability" in table.text:
+        return ["probability"]
+    given = {c: c[2:] for c in table.text if str(c).startswith("p_")}
+    given = {c: word for c, word in given.items() if call_of(word, classes) in (0, 1)}
+    chosen = [c for c, word in given.items() if call_of(word, classes) == 1]
+    covered = {find(given[c]) or label_key(given[c]) for c in chosen}
+    lacking = [x for x in classes.positive if (find(x) or label_key(x)) not in covered]
+    if given and lacking:
+        raise InputError(
+            f"{table.path} gives {listed(given)}, but no probability of {listed(lacking)}, which "
+            "counts as neoplastic here. Name the classes that it predicts with --positive and "
+            "--negative, or add a probability column."
+        )
+    return chosen
+
+
+def _join(table: Table, truth: Rows, kept: Rows) -> Ints:
+    """For each kept lesion, its row of `table`."""
+    table.require_filled("lesion")
+    keys = [key for key in _KEYS if key in table.text and key in truth.rows]
+    if truth.rows["patient"].equals(truth.rows["lesion"]):
+        keys = [key for key in keys if key != "patient"]
+    lesions = truth.subset(truth.first_rows)
+    theirs, ours = (pd.MultiIndex.from_frame(frame[keys]) for frame in (table.text, lesions.rows))
+    if theirs.equals(ours):  # as `ess predict` writes them, which settles codes that centres share
+        found = np.arange(len(ours))
+    elif ours.has_duplicates:
+        raise InputError(
+            f"{lesions.where_all(ours.duplicated(keep=False))}: {' and '.join(keys)} alone do not "
+            f"tell these lesions apart. Add patient and centre columns to {table.path}."
+        )
+    elif theirs.has_duplicates:
+        raise InputError(
+            f"{table.path}, rows {listed(table.text.index[theirs.duplicated(keep=False)])} answer "
+            "for the same lesion more than once. Keep one row a lesion."
+        )
+    else:
+        found = theirs.get_indexer(ours)
+    places = [pd.MultiIndex.from_arrays([r.files, r.row_numbers]) for r in (lesions, kept)]
+    wanted = places[0].get_indexer(places[1][kept.first_rows])
+    if len(absent := wanted[found[wanted] < 0]):
+        raise InputError(
+            f"{table.path} has no row for the lesions at {lesions.where_all(absent)} "
+            f"({listed(lesions.rows['lesion'].iloc[absent], 4)}). Add them, with a blank call if "
+            "there was none; codes must match exactly."
+        )
+    return np.asarray(found[wanted])

@@ -1,0 +1,89 @@
+"""The files that an evaluation or a comparison leaves behind."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ess_models.evaluation import formats
+from ess_models.evaluation.comparison import Comparison
+from ess_models.evaluation.metrics import TITLES
+from ess_models.evaluation.panel import Panel
+from ess_models.evaluation.plots import evaluation_plots, roc_plot
+from ess_models.evaluation.predictions import CALLS, Predictions
+from ess_models.evaluation.results import Evaluation
+from ess_models.files import write_whole
+from ess_models.tables import write_table
+
+EVALUATION_FILES = ("report.html", "metrics.json", "predictions.csv")
+COMPARISON_FILES = ("comparison.html", "comparison.json")
+
+
+def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
+    predictions, results = evaluation.predictions, evaluation.results
+    design, notes = evaluation.design, evaluation.notes
+    page = _render(
+        "report.html",
+        results=results,
+        simulated=results.simulated,
+        design=design,
+        notes=notes,
+        plots=evaluation_plots(predictions, results),
+    )
+    page_path, json_path, table_path = (folder / name for name in EVALUATION_FILES)
+    _write_json(json_path, results.as_json() | {"design": design, "notes": notes})
+    _write_predictions(table_path, predictions)
+    _write(page_path, page)
+
+
+def write_comparison(folder: Path, panel: Panel, comparison: Comparison) -> None:
+    lesions = next(iter(panel.readers.values())).lesions
+    about = {"simulated": panel.simulated, "classes": panel.classes.text, "notes": panel.notes}
+    page = _render(
+        "comparison.html",
+        comparison=comparison,
+        source=lesions.source,
+        roc=roc_plot(panel.readers, comparison.readers, lesions.simulated),
+        **about,
+    )
+    page_path, json_path = (folder / name for name in COMPARISON_FILES)
+    _write_json(json_path, asdict(comparison) | about)
+    _write(page_path, page)
+
+
+def _write_predictions(path: Path, predictions: Predictions) -> None:
+    rows = predictions.lesions.rows
+    words = {call: verdict for verdict, call in CALLS.items()}
+    table = rows[
+        [c for c in ("patient", "lesion", "label", "centre", "source") if c in rows]
+    ].assign(
+        verdict=[words[call] for call in predictions.call], probability=predictions.probability
+    )
+    if predictions.fold is not None:
+        table["fold"] = predictions.fold + 1
+    write_table(path, list(table.columns), table.itertuples(index=False))
+
+
+def _render(template: str, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ess_models.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=formats.number, span=formats.span, p=formats.p_value)
+    environment.globals.update(titles=TITLES, version=version("ess-daemon"))
+    return environment.get_template(template).render(values)
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    _write(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def _write(path: Path, text: str) -> None:
+    with write_whole(path) as stream:
+        stream.write(text.encode(errors="replace"))

@@ -1,0 +1,118 @@
+"""Which lesions each fitted model is tested on. No patient is ever on both sides."""
+
+import warnings
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold
+
+from ess_models.errors import InputError
+from ess_models.evaluation.intervals import Bools
+from ess_models.rows import Ints, Rows
+from ess_models.wording import counted, listed
+
+UNTESTED = -1
+
+
+@dataclass(frozen=True)
+class Split:
+    fold: Ints
+    """For each row, the fold that tests it, or UNTESTED. A lesion's looks share one."""
+    names: list[str]
+    description: str
+
+    def sides(self, number: int, groups: Ints) -> tuple[Bools, Bools]:
+        """A fold's training and test rows. It trains on no row of a patient whom it tests."""
+        test = self.fold == number
+        return ~np.isin(groups, groups[test]), test
+
+
+def k_fold(rows: Rows, y: Ints, folds: int, seed: int) -> Split:
+    patients = int(rows.groups.max()) + 1
+    if patients < folds:
+        raise InputError(
+            f"{rows.source} has {counted(patients, 'patient')}, too few for {folds} folds. "
+            "Add patients, or give a smaller --folds."
+        )
+    first, fold = rows.first_rows, np.empty(rows.lesions.max() + 1, dtype=np.intp)
+    if np.bincount(y[first]).max() < folds:
+        raise InputError(f"{rows.source} has too few lesions for {folds} folds. Add patients.")
+    with warnings.catch_warnings():
+        # A fold that lacks a class is harmless, since the folds are pooled.
+        warnings.filterwarnings("ignore", "The least populated class")
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+        for number, (_, test) in enumerate(splitter.split(first, y[first], rows.groups[first])):
+            fold[test] = number
+    used, fold = np.unique(fold, return_inverse=True)
+    names = [f"fold {number + 1}" for number in range(len(used))]
+    return Split(fold[rows.lesions], names, f"{len(used)} folds by patient")
+
+
+def by_patient(rows: Rows) -> Split:
+    codes = rows.rows["patient"].groupby(rows.groups).first()
+    return Split(rows.groups, [f"patient {code}" for code in codes], "leave one patient out")
+
+
+def by_centre(rows: Rows) -> Split:
+    centre = _filled(rows, "centre", "--split centre")
+    fold, _ = pd.factorize(centre.str.casefold())
+    names = [f"centre {name}" for name in centre.groupby(fold).first()]
+    if len(names) < 2:
+        raise InputError(f"{rows.source} has only {names[0]}. --split centre needs two or more.")
+    return Split(fold, names, "leave one centre out")
+
+
+def fixed_test(rows: Rows, table: Path) -> Split:
+    test = rows.files == str(table)
+    shared = test & np.isin(rows.groups, rows.groups[~test])
+    if shared.any():
+        patients = listed(rows.rows["patient"][shared].unique())
+        raise InputError(
+            f"{rows.where_all(shared)}: these test patients ({patients}), or rows identical to "
+            "theirs, are also in the training tables. Keep each patient on one side."
+        )
+    return _one_fold(rows, test, f"the fixed test set {table.name}")
+
+
+def from_date(rows: Rows, start: date) -> Split:
+    typed = _filled(rows, "date", "--test-from")
+    days = {text: _day(text) for text in typed.unique()}
+    if unread := [text for text, day in days.items() if day is None]:
+        raise InputError(
+            f"{rows.where_all(typed.isin(unread).to_numpy())}: the date {unread[0]!r} does not "
+            "start with its year, or is no date, so day and month are uncertain. "
+            "Write dates as 2027-01-31."
+        )
+    late = typed.isin([text for text, day in days.items() if day and day >= start])
+    test = late.groupby(rows.lesions).transform("any").to_numpy()
+    return _one_fold(rows, test, f"lesions from {start} on, by a model trained on earlier patients")
+
+
+def _day(text: str) -> date | None:
+    day = text.replace("T", " ").split()[0].replace("/", "-").replace(".", "-")
+    try:
+        return datetime.strptime(day, "%Y-%m-%d" if "-" in day else "%Y%m%d").date()
+    except ValueError:
+        return None
+
+
+def _one_fold(rows: Rows, test: Bools, description: str) -> Split:
+    split = Split(np.where(test, 0, UNTESTED), ["the test set"], description)
+    for side, name in zip(split.sides(0, rows.groups), ("train", "test"), strict=True):
+        if not side.any():
+            raise InputError(
+                f"{rows.source}: no labelled lesion is left to {name} on, when testing on "
+                f"{description}. Choose another test set."
+            )
+    return split
+
+
+def _filled(rows: Rows, column: str, option: str) -> "pd.Series[str]":
+    blank = (rows.column(column) == "").to_numpy()
+    if blank.any():
+        place = rows.source if blank.all() else rows.where_all(blank)
+        raise InputError(f"{place}: {option} needs a {column} on every row. Fill in that column.")
+    return rows.column(column)

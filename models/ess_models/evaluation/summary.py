@@ -1,0 +1,49 @@
+"""Results as the terminal shows them."""
+
+from collections.abc import Sequence
+
+from ess_models.evaluation import formats
+from ess_models.evaluation.comparison import Comparison
+from ess_models.evaluation.metrics import TITLES
+from ess_models.evaluation.results import Results
+from ess_models.wording import counted
+
+SIMULATED = "SIMULATED DATA: nothing here is evidence about patients."
+_RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv")
+
+
+def of_results(results: Results) -> str:
+    overall = results.overall
+    rows = [[TITLES[name], formats.estimate(found)] for name, found in overall.measures.items()]
+    if results.permutation:
+        rows.append(["Permutation test, p", formats.p_value(results.permutation.p_value)])
+    title = f"{counted(overall.lesions, 'lesion')} of {counted(overall.patients, 'patient')}"
+    lines = [SIMULATED] * results.simulated + [f"{title}, with 95% intervals:", _aligned(rows)]
+    return "\n".join(lines)
+
+
+def of_comparison(comparison: Comparison) -> str:
+    readers = [["Reader", "AUC", *(TITLES[key] for key in _RATES), "Rejected"]]
+    for name, group in comparison.readers.items():
+        found = group.measures
+        rates = (formats.percent_exact(found[key]) for key in _RATES)
+        auc, rejected = formats.number(found["auc"].value, 2), found["reject_rate"].count
+        readers.append([name, auc, *rates, str(rejected)])
+    paired = [["Pair", "AUC", *(TITLES[key] for key in comparison.pairs[0].mcnemar)]]
+    unpaired = [["Pair", *(TITLES[key] for key in _RATES)]]
+    for pair in comparison.pairs:
+        name = f"{pair.first} / {pair.second}"
+        paired.append([name, *map(formats.p_value, (pair.delong, *pair.mcnemar.values()))])
+        unpaired.append([name, *(formats.p_value(pair.chi_square[key]) for key in _RATES)])
+    return "\n\n".join(
+        [
+            f"Percent of each reader's calls [Clopper-Pearson 95%]\n{_aligned(readers)}",
+            f"Paired p-values: DeLong for the AUC, exact McNemar for the rest\n{_aligned(paired)}",
+            f"Unpaired p-values: Pearson's chi-square\n{_aligned(unpaired)}",
+        ]
+    )
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows)
