@@ -27,6 +27,14 @@ class Pins(Protocol):
 
 
 class Board:
+    _session: int
+    _number: int  # with the next two, the latest command's, kept to answer a resend
+    _status: Status
+    _value: int
+    _tripped: Status  # why the outputs fell safe, until a reply has said so
+    _presses: int
+    _pedals: int
+
     def __init__(self, pins: Pins) -> None:
         self.limits = True
         self._pins = pins
