@@ -76,7 +76,8 @@ class Calibration:
     def uv_noise(self) -> float:
         nets = self._between(330, 360)
         shapes = nets / np.maximum(nets.mean(axis=1, keepdims=True), 1)  # without flash jitter
-        return float(np.sqrt(shapes.var(axis=0, ddof=1).mean() / len(nets)))
+        relative = shapes.std(axis=0, ddof=1) / np.maximum(shapes.mean(axis=0), 1e-3)
+        return float(np.sqrt((relative**2).mean() / len(nets)))
 
     @property
     def axis_error_nm(self) -> float | None:

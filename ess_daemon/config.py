@@ -10,8 +10,8 @@ from ess_daemon.addresses import default_address, default_state_dir
 from ess_daemon.messages import Mode
 from ess_daemon.requests import Code, Strict, explain
 from ess_drivers.controller import ControllerSettings
-from ess_drivers.pedal import PedalSettings
-from ess_drivers.spectrometer import SpectrometerSettings
+from ess_drivers.pedal import PedalList
+from ess_drivers.spectrometer_settings import SpectrometerSettings
 from ess_models.errors import InputError
 
 MAX_CONFIG_BYTES = 1 << 20
@@ -64,7 +64,7 @@ class Config(Strict):
     control: str | None = None
     spectrometer: SpectrometerSettings = SpectrometerSettings()
     controller: ControllerSettings | None = None
-    pedals: list[PedalSettings] = Field(default=[])
+    pedals: PedalList = Field(default=[])
     remote: Remote | None = None
     limits: Limits = Limits()
     # Present exactly when the command line said --simulate.

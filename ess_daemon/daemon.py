@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 import zmq
 
@@ -24,7 +23,7 @@ from ess_daemon.corrections import Corrections
 from ess_daemon.deployment import Deployment
 from ess_daemon.errors import Refused
 from ess_daemon.journal import JournalWriter
-from ess_daemon.locks import lock_device, lock_file
+from ess_daemon.locks import lock_devices, lock_file
 from ess_daemon.messages import Status
 from ess_daemon.notify import notify
 from ess_daemon.sockets import Sockets, open_sockets
@@ -144,8 +143,7 @@ class Daemon:
         self._warnings = self._gather_warnings()
 
     def _gather_warnings(self) -> list[str]:
-        missing = [f"The pedal {name} is not connected." for name in self._pedals.missing()]
-        return self._book.warnings() + missing
+        return self._book.warnings() + self._pedals.missing()
 
     def status(self) -> Status:
         cart, book = self.cart, self._book
@@ -211,8 +209,7 @@ def open_daemon(
     with ExitStack() as stack:
         stack.enter_context(lock_file(folder / "lock", f"the state in {folder}"))
         if simulator is None:
-            stack.enter_context(lock_device(f"the port {Path(controller.port).resolve()}"))
-            stack.enter_context(lock_device(f"the spectrometer {config.spectrometer.serial or ''}"))
+            stack.enter_context(lock_devices(controller.port, config.spectrometer.serial))
         sockets = stack.enter_context(open_sockets(config))
         devices = Acquisition(
             lambda on_press: Rig(config.spectrometer, controller, on_press, usb_backend)

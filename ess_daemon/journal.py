@@ -158,6 +158,20 @@ class Journal:
         counts = np.frombuffer(frames, "<u2").reshape(-1, len(instrument.wavelength_nm))
         return StoredCalibration(Calibrated.model_validate_json(message), instrument, counts)
 
+    def last_calibration(self) -> int:
+        return self._value("SELECT max(id) FROM calibrations") or 0
+
+    def calibrated(self, first: int, last: int) -> list[Calibrated]:
+        """The messages alone, which is far cheaper than `calibration`."""
+        rows = self.db.execute(
+            "SELECT message FROM calibrations WHERE id BETWEEN ? AND ? ORDER BY id", (first, last)
+        )
+        return [Calibrated.model_validate_json(message) for (message,) in rows.fetchall()]
+
+    def model_file(self, name: str) -> bytes | None:
+        file: bytes | None = self._value("SELECT file FROM models WHERE id = ?", name)
+        return file
+
     def saved_procedure(self) -> Procedure | None:
         """The open procedure, as the latest answer or change of state left it."""
         event = self.latest_event("state")
@@ -286,4 +300,5 @@ def _create(path: Path, simulated: bool) -> None:
         db.execute("PRAGMA journal_mode = WAL")
     finally:
         db.close()
+    draft.chmod(0o660)  # the group appends labels
     draft.rename(path)

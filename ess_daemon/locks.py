@@ -25,11 +25,20 @@ def lock_file(path: Path, what: str) -> Iterator[None]:
 
 
 @contextmanager
-def lock_device(name: str) -> Iterator[None]:
+def _lock_name(name: str) -> Iterator[None]:
     """An abstract socket name needs no file, so it holds for a device that is absent."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as holder:
         try:
             holder.bind(f"\0ess-daemon-{hashlib.sha256(name.encode()).hexdigest()}")
         except OSError:
             raise _taken(name) from None
+        yield
+
+
+@contextmanager
+def lock_devices(port: str, serial: str | None) -> Iterator[None]:
+    with (
+        _lock_name(f"the port {Path(port).resolve()}"),
+        _lock_name(f"the spectrometer {serial or ''}".strip()),
+    ):
         yield

@@ -17,6 +17,7 @@ from ess_daemon.requests import MAX_REQUEST_BYTES
 from ess_models.errors import InputError
 
 Socket = zmq.Socket[bytes]
+ZAP_DOMAIN = "ess"
 
 
 @dataclass(frozen=True)
@@ -113,14 +114,14 @@ def _bind_remotely(
     watchers = {read_public(path) for path in remote.watchers}
     controllers = {read_public(path) for path in remote.controllers}
     authenticator = ThreadAuthenticator(publisher.context)
-    authenticator.configure_curve_callback("*", _AllowedKeys(watchers | controllers))
+    authenticator.configure_curve_callback(ZAP_DOMAIN, _AllowedKeys(watchers | controllers))
     authenticator.start()
     stack.callback(authenticator.stop)
     # Options hold for later binds only, so the local addresses stay plain.
     for socket, address in ((publisher, remote.publish), (control, remote.control)):
         socket.curve_publickey, socket.curve_secretkey = read_pair(remote.key)
         socket.curve_server = True
-        socket.zap_domain = b"ess"
+        socket.zap_domain = ZAP_DOMAIN.encode()
         socket.set(zmq.ZAP_ENFORCE_DOMAIN, 1)
         _bind(socket, address)
     return {key.decode() for key in watchers - controllers}

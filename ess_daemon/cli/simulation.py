@@ -1,7 +1,8 @@
 """Put the simulated bench under a daemon."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ess_daemon.config import Config, Simulation
 from ess_daemon.daemon import Daemon, open_daemon
@@ -10,12 +11,33 @@ from ess_drivers.sim.bench import Bench
 from ess_models.errors import InputError
 
 
+class LastingBench(Bench):
+    """A real probe stays fitted while the daemon restarts, so its calibration still holds."""
+
+    _tally: Path | None = None  # a byte for each probe fitted
+
+    def remember_in(self, tally: Path) -> None:
+        for _ in range(tally.stat().st_size if tally.exists() else 0):
+            self.new_probe()
+        self._tally = tally
+
+    def new_probe(self) -> None:
+        super().new_probe()
+        if self._tally:
+            with (
+                suppress(OSError),
+                self._tally.open("a") as tally,
+            ):  # the journal tells of a full disk
+                tally.write(".")
+
+
 @contextmanager
-def open_simulated(config: Config, deployment: Deployment) -> Iterator[tuple[Daemon, Bench]]:
+def open_bench(config: Config) -> Iterator[tuple[Config, LastingBench]]:
+    """The bench, and the configuration that points at it."""
     simulation = config.simulation or Simulation()
     lamp = config.spectrometer.lamp
     try:
-        bench = Bench(simulation.seed, simulation.spectrometer, simulation.real_time, lamp)
+        bench = LastingBench(simulation.seed, simulation.spectrometer, simulation.real_time, lamp)
     except ValueError as error:
         raise InputError(f"simulation.spectrometer: {error}") from None
     with bench:
@@ -25,6 +47,12 @@ def open_simulated(config: Config, deployment: Deployment) -> Iterator[tuple[Dae
             "spectrometer": bench.spectrometer_settings.model_copy(update=given),
             "controller": bench.controller_settings,
         }
-        settings = config.model_copy(update=devices)
+        yield config.model_copy(update=devices), bench
+
+
+@contextmanager
+def open_simulated(config: Config, deployment: Deployment) -> Iterator[tuple[Daemon, Bench]]:
+    with open_bench(config) as (settings, bench):
+        bench.remember_in(config.state_folder / "simulated-probes")
         with open_daemon(settings, deployment, bench, bench.usb_backend) as daemon:
             yield daemon, bench

@@ -40,7 +40,8 @@ class Cart:
 
     def recalibrate(self):
         self.client.request("sim", scene="spectralon")
-        return self.client.calibrate()
+        self.client.calibrate()
+        return self.next(Calibrated)
 
     def next(self, *kinds):
         deadline = time.monotonic() + PATIENCE_S

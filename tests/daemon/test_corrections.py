@@ -1,0 +1,74 @@
+import pytest
+
+from ess_daemon.errors import Refused
+from ess_daemon.messages import Correction
+
+
+def layout(record):
+    return {
+        lesion.lesion: [entry.answer.seq for entry in lesion.entries if not entry.voided]
+        for lesion in record.lesions
+    }
+
+
+def test_details_are_appended_published_and_merged(cart):
+    cart.prepare().client.request("describe_lesion", lesion=1, size_mm=4, jar="007")
+    cart.measure("clear_neoplastic")
+    cart.client.request("describe_lesion", location="sigmoid", size_mm=None)
+    assert cart.next(Correction).details.location == "sigmoid"
+    details = cart.client.record().lesions[0].details
+    assert (details.size_mm, details.location, details.jar) == (None, "sigmoid", "007")
+    with pytest.raises(Refused, match="no lesion 5"):
+        cart.client.request("describe_lesion", lesion=5, jar="1")
+
+
+def test_voiding_the_latest_look_takes_it_back(cart):
+    cart.prepare().measure("borderline")
+    mistake = cart.measure()
+    cart.client.request("void", seq=mistake.seq, reason="on the wall")
+    again = cart.measure()
+    assert (again.lesion, again.look) == (1, 2)
+    assert layout(cart.client.record()) == {1: [1, 3]}
+    assert [answer.seq for answer in cart.client.history()] == [1, 2, 3]
+    with pytest.raises(Refused, match="void"):
+        cart.client.request("void", seq=mistake.seq, reason="twice")
+
+
+def test_a_voided_verdict_no_longer_stands(cart):
+    cart.prepare().measure("clear_non-neoplastic")
+    cart.client.request("void", seq=1, reason="on the wall")
+    assert cart.client.record().lesions[0].verdict is None
+
+
+def test_a_look_moves_and_neoplastic_stands_after_a_merge(cart):
+    cart.prepare().measure("clear_neoplastic")
+    cart.measure("clear_non-neoplastic")
+    cart.client.request("move_look", seq=2, to_lesion=1)
+    record = cart.client.record()
+    assert (layout(record), record.lesions[0].verdict) == ({1: [1, 2]}, "neoplastic")
+    cart.client.request("move_look", seq=2)
+    assert cart.measure().lesion == 4
+    assert layout(cart.client.record()) == {1: [1], 3: [2], 4: [3]}
+
+
+def test_lesions_move_to_the_patient_that_they_belong_to(cart):
+    cart.prepare("A")
+    for jar in "123":
+        cart.measure("clear_neoplastic")
+        cart.client.request("describe_lesion", jar=jar)
+    cart.prepare("B").measure("borderline")
+    cart.client.request("move_lesions", procedure=1, lesions=[2, 3], to_procedure=2)
+    assert cart.measure("clear_neoplastic").lesion == 1  # still open
+    assert cart.measure().lesion == 4
+    first, second = cart.client.record(1), cart.client.record(2)
+    assert (layout(first), layout(second)) == ({1: [1]}, {1: [4, 5], 2: [2], 3: [3], 4: [6]})
+    assert [lesion.details.jar for lesion in second.lesions] == [None, "2", "3", None]
+
+
+def test_a_patient_code_is_corrected_now_or_later(cart):
+    cart.prepare("A").measure("clear_neoplastic")
+    cart.client.request("confirm_patient", patient="B")
+    assert cart.measure().patient == "B"
+    cart.prepare("C").client.request("confirm_patient", procedure=1, patient="D")
+    assert (cart.client.record(1).patient, cart.client.status().patient) == ("D", "C")
+    assert next(cart.client.history()).patient == "A"  # what was said stays as it was said

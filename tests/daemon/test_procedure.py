@@ -1,0 +1,84 @@
+"""The procedure's state machine under any order of presses and corrections."""
+
+from types import SimpleNamespace
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from ess_daemon.clock import Moment
+from ess_daemon.journal import STATE
+from ess_daemon.procedure import Procedure, TakenLook
+from ess_models.decision import MAX_LOOKS, Look, decide
+
+MODEL = SimpleNamespace(thresholds=(0.25, 0.6))
+NOW = Moment("boot", 1.0, 1.0)
+
+
+class Session(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.procedure = Procedure(1, "P", NOW, "diagnose:")
+        self.seq = 0
+        self.finished = set()
+
+    def press(self):
+        self.seq += 1
+        self.procedure = self.procedure.pressed(NOW)
+        assert self.procedure.lesion not in self.finished
+
+    @rule(score=st.floats(-4, 4), unfamiliar=st.booleans())
+    def look(self, score, unfamiliar):
+        self.press()
+        looks = (*self.procedure.looks, TakenLook(self.seq, score, unfamiliar))
+        decision = decide(MODEL, [Look(each.score, each.unfamiliar) for each in looks])
+        if decision.verdict != "re-measure":
+            assert decide(MODEL, [Look(score, unfamiliar)]).verdict == decision.verdict
+        self.procedure = self.procedure.looked(looks, decision.final)
+        if decision.final:
+            self.finished.add(self.procedure.lesion)
+
+    @rule()
+    def failed_measurement(self):
+        before = self.procedure.looks if self.procedure.lesion_open else ()
+        self.press()
+        assert self.procedure.looks == before
+
+    @rule()
+    def next_lesion(self):
+        self.finished.add(self.procedure.lesion)
+        self.procedure = self.procedure.lesion_closed()
+
+    @precondition(lambda self: self.procedure.looks)
+    @rule(data=st.data())
+    def void(self, data):
+        look = data.draw(st.sampled_from(self.procedure.looks))
+        self.procedure = self.procedure.without([look.seq])
+
+    @rule(ahead=st.integers(0, 2))
+    def move_in(self, ahead):
+        lesion = self.procedure.highest_lesion + ahead
+        self.procedure = self.procedure.received(lesion)
+        self.finished.add(lesion)
+
+    @rule()
+    def pause(self):
+        coming = self.procedure.coming_lesion
+        self.procedure = self.procedure.left_idle()
+        assert self.procedure.coming_lesion == coming
+
+    @invariant()
+    def an_open_lesion_has_room_for_a_look(self):
+        assert len(self.procedure.looks) <= MAX_LOOKS - self.procedure.lesion_open
+
+    @invariant()
+    def it_survives_the_journal(self):
+        assert STATE.validate_json(STATE.dump_json(self.procedure)) == self.procedure
+
+
+TestSession = Session.TestCase
+
+
+def test_age_ignores_the_wall_clock_until_a_reboot():
+    assert Moment("a", 70, wall_s=-1e9).since(Moment("a", 10, 500)) == 60
+    assert Moment("b", 5, 560).since(Moment("a", 10, 500)) == 60
+    assert Moment("b", 5, 400).since(Moment("a", 10, 500)) == float("inf")

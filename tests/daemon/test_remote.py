@@ -1,0 +1,71 @@
+"""CURVE, on loopback."""
+
+import socket
+import stat
+
+import pytest
+
+from ess_daemon.client import Client, DaemonSilent, Keys, Refused
+from ess_daemon.config import Remote
+from support.cart import running
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"tcp://127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.fixture
+def room(tmp_path, ess):
+    for name in ("daemon", "watcher", "controller", "stranger"):
+        assert ess("keys", tmp_path / name).code == 0
+    remote = Remote(
+        publish=free_address(),
+        control=free_address(),
+        key=tmp_path / "daemon.key_secret",
+        watchers=[tmp_path / "watcher.key"],
+        controllers=[tmp_path / "controller.key"],
+    )
+
+    def client(name, timeout_s=60):
+        keys = name and Keys(tmp_path / f"{name}.key_secret", tmp_path / "daemon.key")
+        return Client(remote.publish, remote.control, keys, timeout_s)
+
+    with running(tmp_path / "state", remote=remote) as cart:
+        yield cart.prepare(), client
+
+
+def test_a_watcher_hears_and_only_a_controller_steers(room):
+    cart, client = room
+    cart.client.request("sim", scene="clear_neoplastic")
+    with client("watcher").subscribe(silence_s=60) as messages:
+        for command in ("trigger", "end_procedure", "sim", "calibrate", "confirm_patient"):
+            with pytest.raises(Refused, match="only watch"):
+                client("watcher").request(command)
+        assert client("controller").trigger() == 1
+        assert messages.next_answer().verdict == "neoplastic"
+    assert len(list(client("watcher").history())) == 1
+
+
+@pytest.mark.parametrize("name", ["stranger", None])
+def test_an_unlisted_key_or_none_gets_nothing(room, name):
+    cart, client = room
+    with pytest.raises(DaemonSilent):
+        client(name, timeout_s=0.5).trigger()
+    with pytest.raises(DaemonSilent), client(name).subscribe(silence_s=1.2):
+        pass
+    assert cart.client.status().presses == 0
+
+
+def test_loopback_tcp_needs_no_keys(tmp_path):
+    with running(tmp_path, publish=free_address(), control=free_address()) as cart:
+        assert cart.measure().reason == "not_calibrated"
+
+
+def test_a_secret_key_is_private_and_never_overwritten(tmp_path, ess):
+    ess("keys", tmp_path / "a")
+    secret = tmp_path / "a.key_secret"
+    before = secret.read_bytes()
+    assert stat.S_IMODE(secret.stat().st_mode) == 0o600
+    assert ess("keys", tmp_path / "a").code == 2
+    assert secret.read_bytes() == before

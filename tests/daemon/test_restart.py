@@ -1,0 +1,156 @@
+"""Time, restarts and kills."""
+
+import random
+import sqlite3
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from ess_daemon import clock
+from ess_daemon.journal import Journal
+from ess_daemon.messages import PastAnswer, Spectrum
+from ess_drivers.spectrometer_settings import SpectrometerSettings
+from ess_models.errors import InputError
+from support.campaign import is_right
+from support.cart import running
+from support.kills import kill_at_random
+
+
+@pytest.fixture
+def later(monkeypatch):
+    real = clock.now
+
+    def move(minutes=0, wall_minutes=None, reboot=False):
+        wall_s = 60 * (minutes if wall_minutes is None else wall_minutes)
+
+        def now():
+            moment = real()
+            boot = "another" if reboot else moment.machine_boot
+            uptime_s = moment.uptime_s + 60 * minutes
+            return replace(
+                moment, machine_boot=boot, uptime_s=uptime_s, wall_s=moment.wall_s + wall_s
+            )
+
+        monkeypatch.setattr(clock, "now", now)
+
+    return move
+
+
+@pytest.fixture
+def mid_lesion(tmp_path):
+    with running(tmp_path) as cart:
+        cart.prepare("A").client.new_probe()
+        cart.recalibrate()
+        cart.measure("clear_neoplastic")
+        cart.measure("borderline")
+    return tmp_path
+
+
+def test_a_restart_brings_back_patient_lesion_looks_and_calibration(mid_lesion):
+    with running(mid_lesion) as cart:
+        answer = cart.measure("borderline")
+        assert is_right(cart.next(Spectrum), cart.bench)
+    assert (answer.seq, answer.patient, answer.lesion, answer.look) == (3, "A", 2, 2)
+    assert (answer.reason, answer.patient_unconfirmed) == ("uncertain", False)
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 1}, {"spectrometer": SpectrometerSettings(integration_ms=12)}]
+)
+def test_another_spectrometer_or_exposure_needs_a_calibration(mid_lesion, change):
+    with running(mid_lesion, **change) as cart:
+        assert cart.measure("borderline").reason == "not_calibrated"
+
+
+def test_looks_are_not_pooled_across_modes(mid_lesion):
+    with running(mid_lesion, mode="collect") as cart:
+        answer = cart.measure("borderline")
+    assert (answer.lesion, answer.look) == (3, 1)
+
+
+@pytest.mark.parametrize("gap", [{"minutes": 21}, {"minutes": 1, "reboot": True}])
+def test_after_a_pause_or_a_reboot_the_patient_is_in_doubt(mid_lesion, later, gap):
+    later(**gap)
+    with running(mid_lesion) as cart:
+        assert cart.measure("borderline").reason == "not_calibrated"
+        cart.recalibrate()
+        assert cart.measure("clear_neoplastic").patient_unconfirmed
+        cart.client.request("confirm_patient")
+        assert not cart.measure().patient_unconfirmed
+        lesions = cart.client.record().lesions
+    assert all(entry.patient_confirmed for lesion in lesions for entry in lesion.entries)
+
+
+@pytest.mark.parametrize("gap", [{"minutes": 130}, {"wall_minutes": -600, "reboot": True}])
+def test_a_stale_procedure_never_swallows_the_next_patient(mid_lesion, later, gap):
+    later(**gap)
+    with running(mid_lesion) as cart:
+        assert cart.pedal("spectralon").procedure == 2
+        answer = cart.pedal("clear_neoplastic")
+    assert (answer.patient != "A", answer.lesion) == (True, 1)
+
+
+def test_a_calibration_expires_even_in_use(cart, later):
+    cart.prepare()
+    for minutes in range(15, 120, 15):
+        later(minutes)
+        assert cart.measure("clear_neoplastic").verdict == "neoplastic"
+    later(121)
+    answer = cart.measure()
+    assert (answer.reason, answer.patient_unconfirmed) == ("not_calibrated", False)
+
+
+def test_a_pause_before_the_first_lesion_is_no_doubt(cart, later):
+    cart.prepare()
+    later(45)
+    answer = cart.measure("clear_neoplastic")
+    assert (answer.verdict, answer.patient_unconfirmed) == ("neoplastic", False)
+
+
+@pytest.mark.parametrize("wall_minutes", [-100_000, 100_000])
+def test_a_jump_of_the_wall_clock_changes_nothing(cart, later, wall_minutes):
+    cart.prepare().measure("borderline")
+    later(wall_minutes=wall_minutes)
+    answer = cart.measure()
+    assert (answer.look, answer.patient_unconfirmed) == (2, False)
+
+
+def test_a_subscriber_recovers_what_it_missed_as_old_news(mid_lesion):
+    with running(mid_lesion) as cart, cart.client.subscribe(0, silence_s=60) as messages:
+        cart.measure("clear_neoplastic")
+        answers = [messages.next_answer() for _ in range(3)]
+    assert [(a.seq, isinstance(a, PastAnswer)) for a in answers] == [
+        (1, True),
+        (2, True),
+        (3, False),
+    ]
+
+
+def test_history_comes_in_pages(cart):
+    for _ in range(1003):
+        cart.client.trigger()
+    page = cart.client.request("history", after_seq=0)
+    assert (len(page["answers"]), page["more"]) == (1000, True)
+    assert [answer.seq for answer in cart.client.history(1)] == list(range(2, 1004))
+
+
+def test_no_published_answer_is_lost_to_a_kill():
+    with tempfile.TemporaryDirectory() as folder:
+        seen, lost = kill_at_random(Path(folder), kills=4, rng=random.Random(0))
+    assert seen >= 4
+    assert lost == 0
+
+
+def test_a_newer_or_foreign_journal_is_refused(mid_lesion):
+    path = mid_lesion / "journal.sqlite"
+    db = sqlite3.connect(path)
+    db.execute("PRAGMA user_version = 2")
+    db.close()
+    with pytest.raises(InputError, match="format 2"):
+        Journal(path)
+    path.write_bytes(b"not a database" * 100)
+    with pytest.raises(InputError, match="cannot be read"), running(mid_lesion):
+        pass
+    assert path.read_bytes() == b"not a database" * 100
