@@ -84,7 +84,9 @@ def _split_histology(
     if strange := [name for name in positive + negative if not find(name)]:
         raise _no_such_label(strange, labels)
     named_positive, named_negative = set(map(find, positive)), set(map(find, negative))
-    ones, zeros, left_out = [], [], []
+    ones: list[str] = []
+    zeros: list[str] = []
+    left_out: list[str] = []
     for label, finding in findings.items():
         # Studies differ on sessile serrated lesions, so these alone may be declared negative.
         excused = finding.kind == "sessile serrated" and not finding.advanced

@@ -15,7 +15,7 @@ from ess_models.sheets.numbers import MISSING, NumberReader
 from ess_models.tables import Table
 from ess_models.wording import counted, listed
 
-Ints = NDArray[np.intp]
+Ints = NDArray[np.integer[Any]]
 _SIGNS = re.compile(r"[?+<>=\u2264\u2265]|-$|^-")
 
 

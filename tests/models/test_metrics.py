@@ -173,3 +173,10 @@ def test_a_patient_seen_on_both_sides_of_the_date_is_not_trained_on():
     assert (train.tolist(), test.tolist()) == ([1, 0, 0, 0], [0, 0, 1, 1])
     with pytest.raises(InputError, match=r"row 2: the date '01/02/2026'"):
         splits.from_date(rows_of(date=["01/02/2026"]), date(2026, 7, 1))
+
+
+def test_a_perfect_ranking_of_few_lesions_is_not_certain():
+    y = [1] * 9 + [0]
+    found = subgroup(predictions_of(y, y, y)).measures
+    assert found["auc"].bootstrap == (1, 1)
+    assert max(found["auc"].low, found["balanced_accuracy"].low) < 0.6

@@ -149,8 +149,10 @@ def test_limits(tmp_path, monkeypatch):
 
     book = workbook(ONE_ROW)
     entities = b'<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><worksheet'
-    refused(repack(book, SHEET, lambda xml: xml.replace(b"<worksheet", entities)), "Entities")
-    refused(repack(book, "xl/styles.xml", lambda xml: xml + b" " * 33 * limits.MIB), "limit")
+    refused(repack(book, SHEET, lambda xml: xml.replace(b"<worksheet", entities)), "no DTD")
+    for flood in (b"<c/>" * 600_000, b"<c>" * 100):
+        refused(repack(book, SHEET, lambda xml, x=flood: xml.replace(b"</row>", x, 1)), "XML")
+    refused(repack(book, "xl/styles.xml", lambda xml: xml + b" " * 17 * limits.MIB), "unpacked")
     refused("x" * (limits.MIB + 1), "over the limit")
     refused("patient,lesion" + "," * limits.MAX_COLUMNS, "20,000 columns")
     refused(gzip.compress(b"patient,lesion\n" + (b"A," + b"1" * 99999 + b"\n") * 400), "gzipped")

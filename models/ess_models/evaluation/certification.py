@@ -55,7 +55,8 @@ def run_trial(
 
     looks, limit = _looks_to_cover(model, cohort)
     counted_looks = cohort.rows.groupby(cohort.lesions).cumcount().to_numpy() < looks
-    call = predict_lesions(model, cohort.subset(counted_looks))["verdict"].map(CALLS).to_numpy()
+    verdicts = predict_lesions(model, cohort.subset(counted_looks))["verdict"]
+    call = verdicts.map(CALLS).to_numpy(np.intp)
     first = cohort.first_rows
     groups, parts = cohort.groups[first], rate_parts(classes.y[first], call)
 
@@ -163,7 +164,7 @@ def _outcome(measure: Measure, bet: Bet) -> list[str]:
             f"{needed - len(bet.calls):,} more."
         )
     elif calls:
-        lines.append("  No number of patients like these would show it: the model must improve.")
+        lines.append("  At this rate of misses, no number of patients would show it.")
     if flawless := bet.flawless_patients_needed():
         lines.append(
             f"  With no further miss, {counted(flawless, 'more patient')} would be needed."

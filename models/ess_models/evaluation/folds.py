@@ -59,7 +59,7 @@ def _shuffled_auc(
     first = cohort.first_rows
     shuffle = Shuffler(classes.y[first], cohort.groups[first])
     y = shuffle(np.random.default_rng([options.seed, 2, number]))
-    shuffled = replace(classes, y=y[cohort.lesions])
+    shuffled = replace(classes, y=y[cohort.lesions].astype(np.intp))
     try:
         folds = [_fold(cohort, shuffled, split, options, n) for n in range(len(split.names))]
     except InputError:  # this shuffle left a fold too few of one class
@@ -96,7 +96,7 @@ def _held_out(cohort: Cohort, classes: Classes, answers: pd.DataFrame) -> HeldOu
     predictions = Predictions(
         lesions=cohort.subset(rows),
         y=classes.y[rows],
-        call=answers["verdict"].map(CALLS).to_numpy(),
+        call=answers["verdict"].map(CALLS).to_numpy(np.intp),
         probability=answers["probability"].to_numpy(),
         even=answers["even"].to_numpy(),
         fold=answers["fold"].to_numpy() if "fold" in answers else None,

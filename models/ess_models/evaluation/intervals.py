@@ -1,6 +1,6 @@
 """95% intervals: Clopper-Pearson, which takes lesions as independent, and a patient bootstrap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,16 @@ def clopper_pearson(count: int, total: int) -> Interval:
     return float(low), float(high)
 
 
+def newcombe(auc: float, positives: int, negatives: int) -> Interval:
+    """The true AUCs that lie within 1.96 of their own standard errors of the observed one."""
+    true = np.append(np.linspace(0, 1, 2001), auc)
+    shape = (1 - true) / (2 - true) + true / (1 + true)
+    pairs = 1 + ((positives + negatives) / 2 - 1) * shape
+    variance = true * (1 - true) * pairs / (positives * negatives)
+    near = true[(true - auc) ** 2 <= 1.96**2 * variance]
+    return float(near.min()), float(near.max())
+
+
 class PatientBootstrap:
     """Draws patients with replacement. Every statistic sees the same draws."""
 
@@ -66,14 +76,21 @@ class PatientBootstrap:
         if not (positive.any() and negative.any()):
             return Estimate()
         value = float(hit[positive].mean() + hit[negative].mean()) / 2
-        return _estimate(value, (self.means(hit, positive) + self.means(hit, negative)) / 2)
+        reach = [
+            np.subtract(clopper_pearson(hit[among].sum(), among.sum()), hit[among].mean())
+            for among in (positive, negative)
+        ]
+        below, above = np.hypot(*reach) / 2  # two independent errors add in quadrature
+        samples = (self.means(hit, positive) + self.means(hit, negative)) / 2
+        return _estimate(value, samples, (value - below, value + above))
 
     def auc(self, y: Ints, score: Floats) -> Estimate:
         ranking = Ranking(y, score)
-        if not ranking.has_both:
+        if not all(ranking.sizes):
             return Estimate()
         value = float(ranking.auc(np.ones((1, len(y))))[0])
-        return _estimate(value, self._each(lambda draws: ranking.auc(draws[:, self._groups])))
+        samples = self._each(lambda draws: ranking.auc(draws[:, self._groups]))
+        return _estimate(value, samples, newcombe(value, *ranking.sizes))
 
     def means(self, values: Floats | Bools, among: Bools) -> Floats:
         """The mean of `values` over the lesions `among`, in each resample."""
@@ -81,7 +98,7 @@ class PatientBootstrap:
         sums = np.column_stack(
             [np.bincount(groups, weights, self._patients) for weights in (values[among], None)]
         )
-        totals = self._each(lambda draws: draws @ sums)
+        totals = self._each(lambda draws: draws.astype(float) @ sums)
         with np.errstate(invalid="ignore"):
             return np.asarray(totals[:, 0] / totals[:, 1])
 
@@ -101,7 +118,7 @@ class Ranking:
         ordered, wanted = score[self._negative], score[self._positive]
         self._below = np.searchsorted(ordered, wanted, "left")
         self._up_to = np.searchsorted(ordered, wanted, "right")
-        self.has_both = bool(len(self._positive) and len(negative))
+        self.sizes = len(self._positive), len(negative)
 
     def auc(self, weights: NDArray[np.uint8] | Floats) -> Floats:
         running = np.zeros((len(weights), len(self._negative) + 1))
@@ -117,6 +134,7 @@ def _percentiles(samples: Floats) -> Interval:
     return float(low), float(high)
 
 
-def _estimate(value: float, samples: Floats) -> Estimate:
-    low, high = _percentiles(samples)
-    return Estimate(value, min(low, value), max(high, value), (low, high))
+def _estimate(value: float, samples: Floats, independent: Sequence[float] = ()) -> Estimate:
+    resampled = _percentiles(samples)
+    ends = [value, *resampled, *independent]
+    return Estimate(value, float(min(ends)), float(max(ends)), resampled)

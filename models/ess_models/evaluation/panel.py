@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ess_models.errors import InputError
+from ess_models.evaluation.intervals import Bools
 from ess_models.evaluation.predictions import NO_CALL, Predictions
 from ess_models.evaluation.readers import answers, call_of, read_predictions, read_truth
 from ess_models.labels import Classes, Names, assign_classes
@@ -38,7 +39,9 @@ def read_panel(
     named = [canonical_name(name) for part in names for name in part.split(",") if name.strip()]
     if absent := [name for name in named if not {name, name + _SCORE} & set(columns)]:
         raise InputError(f"{sheet} has no reader {listed(absent)}. It has {listed(columns, 30)}.")
-    found = named or [c.removesuffix(_SCORE) for c in columns if _is_reader(table, c, classes)]
+    # A cohort may carry a verdict for each look, which is no reading of the lesion.
+    steady = (c for c in columns if not _varies_in_lesion(kept, c).any())
+    found = named or [c.removesuffix(_SCORE) for c in steady if _is_reader(table, c, classes)]
     if "verdict" in found and "probability" in found:
         found.remove("probability")
 
@@ -47,7 +50,7 @@ def read_panel(
         score = "probability" if name == "verdict" else name + _SCORE
         call, scores = (name if name in columns else None), [score] * (score in columns)
         if call and not _has_calls(table, call, classes) and _has_probabilities(table, call):
-            call, scores = None, [call]
+            call, scores = None, [name]
         for column in {name, score} & set(columns):
             _check_one_a_lesion(kept, column)
         unused -= {name, score}
@@ -88,9 +91,13 @@ def _has_probabilities(table: Table, column: str) -> bool:
     return bool(((values >= 0) & (values <= 1)).sum() > (~np.isnan(values)).sum() / 2)
 
 
+def _varies_in_lesion(rows: Rows, column: str) -> Bools:
+    cells = rows.rows[column].to_numpy()
+    return np.asarray(cells != cells[rows.first_rows][rows.lesions])
+
+
 def _check_one_a_lesion(rows: Rows, column: str) -> None:
-    torn = (rows.rows[column].groupby(rows.lesions).transform("nunique") > 1).to_numpy()
-    if torn.any():
+    if (torn := _varies_in_lesion(rows, column)).any():
         raise InputError(
             f"{rows.where_all(torn)}: {column} differs between the rows of one lesion. "
             "Give each lesion one answer."

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from typing import Literal
 
 import matplotlib
 import numpy as np
@@ -15,6 +16,7 @@ from ess_models.evaluation.metrics import Calibration
 from ess_models.evaluation.predictions import NO_CALL, Predictions
 from ess_models.evaluation.results import Group, Results
 
+_Corner = Literal["upper left", "upper center", "upper right", "lower right"]
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"  # colour-blind safe
 
 
@@ -103,7 +105,7 @@ def _axes(x_label: str, y_label: str, simulated: bool) -> Axes:
     return axes
 
 
-def _image(axes: Axes, legend_at: str) -> str:
+def _image(axes: Axes, legend_at: _Corner) -> str:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc=legend_at, fontsize=8, frameon=False)
     svg = io.BytesIO()

@@ -113,7 +113,7 @@ def _probability(table: Table, column: str) -> Floats:
 def _probability_columns(table: Table, classes: Classes) -> list[str]:
     if "probability" in table.text:
         return ["probability"]
-    given = {c: c[2:] for c in table.text if str(c).startswith("p_")}
+    given = {c: c[2:] for c in table.text.columns if c.startswith("p_")}
     given = {c: word for c, word in given.items() if call_of(word, classes) in (0, 1)}
     chosen = [c for c, word in given.items() if call_of(word, classes) == 1]
     covered = {find(given[c]) or label_key(given[c]) for c in chosen}

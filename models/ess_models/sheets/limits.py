@@ -8,9 +8,15 @@ MAX_ROWS = 1_100_000  # a spreadsheet's own limit, and a title
 MAX_COLUMNS = 20_000
 MAX_NUMBER_CELLS = 200_000_000
 MAX_TEXT_CELLS = 20_000_000
-MAX_GZIP_RATIO = 200  # spectra shrink about threefold, sheets of labels about twentyfold
+MAX_PACKING_RATIO = 200  # spectra shrink about threefold, sheets of labels about twentyfold
 MAX_WORKBOOK_BYTES = 256 * MIB  # unpacked
-MAX_WORKBOOK_PART_BYTES = 32 * MIB  # of a part that is loaded whole, such as the styles
 MAX_WORKBOOK_PARTS = 2_000
 MAX_WORKBOOK_CELLS = 20_000_000
+MAX_XML_DEPTH = 64
+MAX_XML_ELEMENTS = 500_000
 HEADER_WITHIN_ROWS = 100
+
+
+def unpacked_bytes(packed_bytes: int, most: int) -> int:
+    """How far a compressed file may unpack. A small one may be as repetitive as it likes."""
+    return min(max(packed_bytes * MAX_PACKING_RATIO, 16 * MIB), most)

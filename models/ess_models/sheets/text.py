@@ -16,6 +16,7 @@ from ess_models.sheets import limits
 
 SEPARATORS = ",;\t|"
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_END = "\0"  # follows the last line, and is in no other
 _GZIP = b"\x1f\x8b"
 
 
@@ -23,11 +24,11 @@ def read_lines(path: Path, stream: "io.BufferedReader[Any]") -> Iterator[str]:
     allowed = limits.MAX_TEXT_BYTES
     size = path.stat().st_size
     if size > allowed:
-        raise _too_large(path, allowed)
+        raise _too_large(path)
     try:
         if stream.peek(2).startswith(_GZIP):
             stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), limits.MIB)
-            allowed = min(allowed, max(size * limits.MAX_GZIP_RATIO, 32 * limits.MIB))
+            allowed = limits.unpacked_bytes(size, allowed)
         found = chardet.detect(stream.peek(), include_encodings=_ENCODINGS, max_bytes=limits.MIB)
         # Only the start was seen, so a file that looks like ASCII may still be UTF-8.
         encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
@@ -37,7 +38,7 @@ def read_lines(path: Path, stream: "io.BufferedReader[Any]") -> Iterator[str]:
                 number += 1
                 allowed -= len(line)
                 if allowed < 0:
-                    raise _too_large(path, limits.MAX_TEXT_BYTES)
+                    raise _too_large(path)
                 _check_line(path, number, line)
                 yield line
     except (gzip.BadGzipFile, zlib.error, EOFError, UnicodeError) as error:
@@ -59,10 +60,10 @@ def _check_line(path: Path, number: int, line: str) -> None:
         )
 
 
-def _too_large(path: Path, allowed: int) -> InputError:
+def _too_large(path: Path) -> InputError:
     return InputError(
-        f"{path} is over the limit of {allowed // limits.MIB} MiB of text, or of "
-        f"{limits.MAX_GZIP_RATIO} times its gzipped size. Split it, or unpack it first."
+        f"{path} is over the limit of {limits.MAX_TEXT_BYTES // limits.MIB} MiB of text, or of "
+        f"{limits.MAX_PACKING_RATIO} times its gzipped size. Split it, or unpack it first."
     )
 
 
@@ -77,6 +78,3 @@ def split_record(line: str, more: Iterator[str], separator: str) -> list[str]:
     if any(_END in cell or cell.count(separator) >= max(len(cells), 4) for cell in swallowed):
         raise csv.Error("a quote is never closed")
     return cells
-
-
-_END = "\0"

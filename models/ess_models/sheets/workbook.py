@@ -13,6 +13,7 @@ from xml.etree.ElementTree import ParseError
 
 from ess_models.errors import InputError
 from ess_models.sheets import limits
+from ess_models.sheets.archive import check_archive
 
 ZIP = b"PK\x03\x04"
 OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
@@ -40,7 +41,7 @@ def open_sheets(path: Path, stream: IO[bytes]) -> Iterator[dict[str, Iterator[li
         # It warns of styles and extensions that it would lose on saving, and we never save.
         warnings.filterwarnings("ignore", module="openpyxl")
         with _reading(path):
-            _check_size(path, stream)
+            check_archive(path, stream)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         with closing(book):
             visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
@@ -58,23 +59,6 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is not a readable xlsx workbook ({cause}). Save it again as xlsx or CSV."
         ) from None
-
-
-def _check_size(path: Path, stream: IO[bytes]) -> None:
-    # zipfile never unpacks more than a part's declared size, so these sizes can be trusted.
-    with zipfile.ZipFile(stream) as archive:
-        parts = archive.infolist()
-    whole = [p for p in parts if not p.filename.startswith(("xl/worksheets/", "xl/media/"))]
-    if (
-        len(parts) > limits.MAX_WORKBOOK_PARTS
-        or sum(part.file_size for part in parts) > limits.MAX_WORKBOOK_BYTES
-        or sum(part.file_size for part in whole) > limits.MAX_WORKBOOK_PART_BYTES
-    ):
-        raise InputError(
-            f"{path} is over the limit for a workbook: {limits.MAX_WORKBOOK_PARTS:,} parts and "
-            f"{limits.MAX_WORKBOOK_BYTES // limits.MIB} MiB unpacked, of which "
-            f"{limits.MAX_WORKBOOK_PART_BYTES // limits.MIB} MiB text and styles. Save it as CSV."
-        )
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
