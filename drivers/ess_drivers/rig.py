@@ -3,7 +3,7 @@
 import select
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from ess_drivers.controller import ControllerSettings, make_controller
 from ess_drivers.frames import Frame, HardwareFault, Instrument, LampFault, Light, Press
@@ -47,39 +47,41 @@ class Rig:
         """Open what is closed and run the self-test."""
         if self._sequencer is not None:
             self._disconnect(reopen_spectrometer=True)
+        with self._guarded():
+            self._connect_controller()
         try:
-            if not self._controller_open:
-                self._controller.open()
-                self._controller_open = True
-            return self._connect_spectrometer()
-        except Exception as error:
-            was_open = self._controller_open
-            fault = self._recover(error)
-            if was_open and not self._controller_open:
-                with suppress(Exception):  # so that the pedal is heard until the next attempt
-                    self._controller.open()
-                    self._controller_open = True
-            raise fault from error.__cause__
+            with self._guarded():
+                return self._connect_spectrometer()
+        except HardwareFault:
+            with suppress(Exception):  # so that the pedal is heard until the next attempt
+                self._connect_controller()
+            raise
 
     def frames(self, lights: Sequence[Light], flashes: int) -> Iterator[Frame]:
         """A frame for each light. The next is already being exposed when one is yielded."""
         sequencer = self._connected()
         self._check_at = None  # whoever works on the last frame should not share the CPU
-        try:
+        with self._guarded():
             yield from sequencer.frames(lights, flashes)
-        except Exception as error:
-            raise self._recover(error) from error.__cause__
 
     def wait(self, wake_fd: int, timeout_s: float) -> None:
         """Deliver presses and mind the devices, until `wake_fd` is readable or the time is up."""
-        try:
+        with self._guarded():
             self._wait(wake_fd, time.monotonic() + timeout_s)
-        except Exception as error:
-            raise self._recover(error) from error.__cause__
 
     def close(self) -> None:
         self._close_controller()
         self._disconnect(reopen_spectrometer=True)
+
+    def _connect_controller(self) -> None:
+        if self._controller_open:
+            try:
+                self._controller.renew()
+            except HardwareFault:  # it was reset or replugged while the spectrometer was away
+                self._close_controller()
+        if not self._controller_open:
+            self._controller.open()
+            self._controller_open = True
 
     def _connect_spectrometer(self) -> Instrument:
         if self._spectrometer is not None:
@@ -127,17 +129,19 @@ class Rig:
             raise HardwareFault("The spectrometer and the controller are not connected yet.")
         return self._sequencer
 
-    def _recover(self, error: Exception) -> HardwareFault:
-        """Close whatever is in doubt, and say what went wrong."""
-        if not isinstance(error, SpectrometerFault | LampFault):
-            self._close_controller()
-        self._disconnect(reopen_spectrometer=isinstance(error, SpectrometerFault))
-        if isinstance(error, HardwareFault):
-            return error
-        # The spectrometer's errors are all explained by now; a custom controller's may not be.
-        fault = HardwareFault(f"The controller's driver failed: {error!r}.")
-        fault.__context__ = error
-        return fault
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """On any error, close whatever is in doubt."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, SpectrometerFault | LampFault):
+                self._close_controller()
+            self._disconnect(reopen_spectrometer=isinstance(error, SpectrometerFault))
+            if isinstance(error, HardwareFault):
+                raise
+            # Ours explain their errors, but a custom controller may raise anything.
+            raise HardwareFault(f"A device's driver failed: {error!r}.") from error
 
     def _disconnect(self, reopen_spectrometer: bool) -> None:
         sequencer, self._sequencer = self._sequencer, None

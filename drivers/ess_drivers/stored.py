@@ -27,7 +27,8 @@ def eeprom_axis(eeprom: Any, first_slot: int, pixels: int) -> Floats:
 
 def seabreeze_axis(feature: Any) -> Floats:
     try:
-        return np.asarray(feature.get_wavelengths(), dtype=float)
+        with np.errstate(all="ignore"):
+            return np.asarray(feature.get_wavelengths(), dtype=float)
     except ValueError:
         return np.full(feature._spectrum_length, np.nan)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ess_drivers.sim import light
 from ess_drivers.sim.tissue import Floats
@@ -109,7 +110,7 @@ class Detector:
 
     def _encode(self, counts: Floats) -> bytes:
         hardware = self._hardware
-        words = counts.astype("<u2") ^ hardware.inverted_bits
+        words: NDArray[np.uint16] = counts.astype("<u2") ^ hardware.inverted_bits
         if hardware.floating_bits:
             words |= (
                 self._rng.integers(2**16, size=len(words), dtype="<u2") & hardware.floating_bits

@@ -66,7 +66,7 @@ def given(wavelength_nm: ArrayLike, value: ArrayLike) -> Scene:
             f"value must hold fractions of Spectralon, at most {MOST_REFLECTANCE}; "
             "divide percentages by 100"
         )
-    return Scene(partial(np.interp, xp=axis[order], fp=values[order].clip(0)))
+    return Scene(lambda at_nm: np.interp(at_nm, axis[order], values[order].clip(0)))
 
 
 class Patient:

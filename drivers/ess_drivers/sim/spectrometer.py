@@ -68,6 +68,12 @@ class EmulatedSpectrometer:
         self._previous_frame = b""
         self._initialise()
 
+    def _initialise(self) -> None:
+        """Frames that are already due stay queued, which is the worse case for a driver."""
+        self._mode = self._requests = self._edge_ns = self._frames_until_set = 0
+        self._integration_ns = self._next_integration_ns = _POWER_ON_INTEGRATION_NS
+        self._ahead.clear()
+
     def plug(self) -> None:
         with self._changed:
             if not self.plugged:
@@ -146,12 +152,6 @@ class EmulatedSpectrometer:
             raise usb.core.USBError(
                 "No such device (it may have been disconnected)", -4, errno.ENODEV
             )
-
-    def _initialise(self) -> None:
-        """Frames that are already due stay queued, which is the worse case for a driver."""
-        self._mode = self._requests = self._edge_ns = self._frames_until_set = 0
-        self._integration_ns = self._next_integration_ns = _POWER_ON_INTEGRATION_NS
-        self._ahead.clear()
 
     def _next_exposure_ns(self) -> int:
         if self._frames_until_set:

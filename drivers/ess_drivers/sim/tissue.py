@@ -40,7 +40,7 @@ def typical(neoplasia: float | Floats) -> Floats:
 
 def variation(rng: np.random.Generator, sd: Floats, *count: int) -> Floats:
     """What one patient, lesion or look (or `count` of them) adds to a tissue."""
-    return sd * rng.standard_normal((*count, len(sd))).clip(-_WIDEST_SD, _WIDEST_SD)
+    return np.asarray(sd * rng.standard_normal((*count, len(sd))).clip(-_WIDEST_SD, _WIDEST_SD))
 
 
 def reflectance(tissue: Floats, wavelength_nm: Floats) -> Floats:
