@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -26,7 +26,11 @@ STORY = (
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    console: Annotated[
+        bool, typer.Option("--console", help="Drive it yourself, in the operator's page.")
+    ] = False,
+) -> None:
     """Run a whole procedure on the simulated bench."""
     from ess_daemon.cli.launch import simulated_daemon
 
@@ -34,7 +38,30 @@ def demo() -> None:
         tempfile.TemporaryDirectory(prefix="ess-demo-") as folder,
         simulated_daemon(Path(folder)) as (client, _),
     ):
-        _tell_story(client)
+        if console:
+            _open_console(client)
+        else:
+            _tell_story(client)
+
+
+def _open_console(client: "Client") -> None:
+    import os
+    import threading
+    import webbrowser
+
+    from ess_daemon.console.access import new_token
+    from ess_daemon.console.server import Console, listen
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        typer.echo("The simulated bench. The space bar is the pedal; Ctrl-C ends it.", err=True)
+        # Without a screen, a text browser would take over the terminal.
+        if os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    client.timeout_s = 3
+    with listen(0) as listener:
+        Console(client, listener, new_token()).serve_until_signalled(announce)
 
 
 def _tell_story(client: "Client") -> None:

@@ -1,0 +1,46 @@
+"""`ess console`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ess_daemon.addresses import default_state_dir
+from ess_daemon.cli.connection import Control, KeyFiles, Publish, keys_from
+
+app = typer.Typer()
+
+
+@app.command()
+def console(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="On loopback; 0 takes a free one.")
+    ] = 8470,
+    publish: Publish = None,
+    control: Control = None,
+    keys: KeyFiles = None,
+    token_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keeps the token from start to start.")
+    ] = None,
+) -> None:
+    """Serve the operator's page, and print its URL."""
+    import zmq
+
+    from ess_daemon import link
+    from ess_daemon.client import Client
+    from ess_daemon.console.access import kept_token, new_token
+    from ess_daemon.console.server import Console, listen
+    from ess_daemon.notify import notify
+
+    client = Client(publish, control, keys_from(keys), timeout_s=3)
+    for address in (client.publish, client.control):  # a mistyped one is refused now
+        link.connect(zmq.REQ, address, client.keys).close()
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        notify("READY=1")
+
+    folder = token_dir or default_state_dir(simulated=True).with_name("console")
+    with listen(port) as listener:
+        token = kept_token(folder, port) if port else new_token()
+        Console(client, listener, token).serve_until_signalled(announce)

@@ -1,0 +1,81 @@
+"""The page's commands, on their way to the daemon."""
+
+import asyncio
+import time
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from ess_daemon import link
+from ess_daemon.client import Client, DaemonSilent, Refused
+
+ALLOWED = {
+    "status",
+    "model",
+    "record",
+    "start_procedure",
+    "end_procedure",
+    "next_lesion",
+    "new_probe",
+    "calibrate",
+    "preview",
+    "describe_lesion",
+    "void",
+    "move_look",
+    "confirm_patient",
+    "sim",
+}
+PREVIEW_GAP_S = 0.25  # each one flashes the lamp
+CALIBRATE_TIMEOUT_S = 15.0
+
+
+class Command(BaseModel):
+    """The daemon checks the arguments."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    id: int
+    cmd: str
+    arguments: dict[str, JsonValue] = {}
+
+
+class Commands:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._next_preview = 0.0
+
+    async def reply_to(self, command: Command) -> dict[str, Any]:
+        try:
+            return {"id": command.id, "result": await self._forward(command)}
+        except Refused as refusal:
+            return {"id": command.id, "error": str(refusal), "code": refusal.code}
+        except DaemonSilent:
+            return {"id": command.id, "error": "The daemon did not answer.", "code": "silent"}
+
+    async def _forward(self, command: Command) -> dict[str, Any]:
+        if command.cmd not in ALLOWED:
+            raise Refused("forbidden", "The console does not forward this command.")
+        if command.cmd == "preview":
+            await self._await_preview_turn()
+        client = self._client
+        least_s = CALIBRATE_TIMEOUT_S if command.cmd == "calibrate" else 0
+        result = await asyncio.to_thread(
+            link.request,
+            client.control,
+            {**command.arguments, "cmd": command.cmd},
+            client.keys,
+            max(client.timeout_s, least_s),
+        )
+        if command.cmd == "record":
+            # Unblinding is for the study's scientist. The suite stays blind.
+            for lesion in result["lesions"]:
+                for entry in lesion["entries"]:
+                    entry["answer"].pop("unblinded", None)
+        return result
+
+    async def _await_preview_turn(self) -> None:
+        """All pages share the one allowance."""
+        now = time.monotonic()
+        turn = max(now, self._next_preview)
+        self._next_preview = turn + PREVIEW_GAP_S
+        await asyncio.sleep(turn - now)

@@ -1,0 +1,85 @@
+"""The daemon's messages, on their way to the open pages."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from ess_daemon.client import Client, DaemonSilent, Refused
+from ess_daemon.messages import TOPICS, Answer, Message, PastAnswer
+
+MAX_QUEUED = 128  # messages for one page; about two minutes of heartbeats
+QUIET_S = 0.5
+
+_TOPIC_OF = {kind: topic for topic, kind in TOPICS.items()}
+log = logging.getLogger(__name__)
+
+
+def envelope(topic: str, body: object = None) -> str:
+    return to_json({"topic": topic, "body": body}).decode()
+
+
+class Outbox:
+    """What one page has yet to be sent. A page that falls behind is dropped, and comes back."""
+
+    def __init__(self, drop: Callable[[], None]) -> None:
+        self.queue: asyncio.Queue[str] = asyncio.Queue(MAX_QUEUED)
+        self.drop = drop
+
+    def put(self, text: str) -> None:
+        try:
+            self.queue.put_nowait(text)
+        except asyncio.QueueFull:
+            self.drop()
+
+
+class Relay:
+    """One subscription serves every page, so the daemon cannot tell how many there are."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._status: str | None = None
+        self.outboxes: set[Outbox] = set()
+
+    def join(self, outbox: Outbox) -> None:
+        """A new page gets the latest status, and never an answer."""
+        self.outboxes.add(outbox)
+        if self._status:
+            outbox.put(self._status)
+
+    def broadcast(self, topic: str, body: object = None) -> None:
+        text = envelope(topic, body)
+        if topic == "status":
+            self._status = text
+        for outbox in self.outboxes:
+            outbox.put(text)
+
+    async def run(self) -> None:
+        stop = threading.Event()
+        try:
+            await asyncio.to_thread(self._listen, asyncio.get_running_loop(), stop)
+        finally:
+            stop.set()
+
+    def _listen(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
+        with closing(self._client.subscribe(silence_s=QUIET_S)) as messages:
+            while not stop.is_set():
+                try:
+                    message = next(messages)
+                except DaemonSilent:  # so that the page can tell which of the two it has lost
+                    loop.call_soon_threadsafe(self.broadcast, "quiet")
+                except (Refused, ValidationError):
+                    log.warning("A message from the daemon could not be read, and was left out.")
+                else:
+                    loop.call_soon_threadsafe(self._pass_on, message)
+
+    def _pass_on(self, message: Message) -> None:
+        if isinstance(message, PastAnswer):
+            return  # the next status has the page fetch the record, which lists it
+        self.broadcast(
+            message.topic if isinstance(message, Answer) else _TOPIC_OF[type(message)], message
+        )

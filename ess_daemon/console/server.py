@@ -1,0 +1,126 @@
+"""The console's web server: the page's files, and a WebSocket for each open page."""
+
+import asyncio
+import errno
+import logging
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp.http import HttpProcessingError
+from pydantic import ValidationError
+
+from ess_daemon.client import Client
+from ess_daemon.console import access
+from ess_daemon.console.commands import Command, Commands
+from ess_daemon.console.relay import Outbox, Relay, envelope
+from ess_models.errors import InputError
+
+STATIC = Path(__file__).with_name("static")
+MAX_PAGES = 8
+MAX_COMMAND_BYTES = 16_384
+
+log = logging.getLogger(__name__)
+# The report of a malformed request quotes it, token and all.
+log.addFilter(lambda line: not isinstance((line.exc_info or [None] * 2)[1], HttpProcessingError))
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long the page trusts what it was told."""
+
+    silence_ms: int = 1700  # since the last heartbeat left the daemon
+    late_ms: int = 1000  # an answer that took longer to arrive goes only in the list
+    hold_ms: int = 10_000  # an answer stays up this long
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((access.HOST, port))
+    except OSError as error:
+        why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
+        raise InputError(f"port {port} {why}. Choose another with --port.") from None
+
+
+class Console:
+    def __init__(
+        self, client: Client, listener: socket.socket, token: str, patience: Patience | None = None
+    ) -> None:
+        self._listener = listener
+        self._patience = patience or Patience()
+        self._commands = Commands(client)
+        self.relay = Relay(client)
+        port = listener.getsockname()[1]
+        self.url = access.page_url(port, token)
+        self._app = web.Application(middlewares=[access.guard(port, token)])
+        self._app.on_response_prepare.append(access.add_headers)
+        self._app.router.add_get("/", self._page)
+        self._app.router.add_get("/socket", self._socket)
+        self._app.router.add_static(access.PUBLIC, STATIC)
+
+    async def serve(self, on_ready: Callable[[str], None]) -> None:
+        """Until cancelled. `on_ready` is given the page's URL."""
+        runner = web.AppRunner(self._app, access_log=None, logger=log, shutdown_timeout=0.5)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, self._listener).start()
+            on_ready(self.url)
+            await self.relay.run()
+        finally:
+            for outbox in self.relay.outboxes:
+                outbox.drop()
+            await runner.cleanup()
+
+    def serve_until_signalled(self, on_ready: Callable[[str], None]) -> None:
+        async def main() -> None:
+            serving = asyncio.create_task(self.serve(on_ready))
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            with suppress(asyncio.CancelledError):
+                await serving
+
+        asyncio.run(main())
+
+    async def _page(self, _: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    async def _socket(self, request: web.Request) -> web.WebSocketResponse:
+        if len(self.relay.outboxes) >= MAX_PAGES or request.transport is None:
+            raise web.HTTPServiceUnavailable(text=f"At most {MAX_PAGES} pages can be open.")
+        outbox = Outbox(drop=request.transport.abort)
+        outbox.put(envelope("hello", self._patience))
+        self.relay.join(outbox)
+        page = web.WebSocketResponse(
+            protocols=["ess"], max_msg_size=MAX_COMMAND_BYTES, compress=False
+        )
+        try:
+            await page.prepare(request)
+            async with asyncio.TaskGroup() as tasks:
+                sending = tasks.create_task(_send(outbox, page))
+                await self._obey(page, outbox)
+                sending.cancel()
+        finally:
+            self.relay.outboxes.discard(outbox)
+        return page
+
+    async def _obey(self, page: web.WebSocketResponse, outbox: Outbox) -> None:
+        """One command at a time, so that they reach the daemon in the order given."""
+        async for frame in page:
+            try:
+                command = Command.model_validate_json(
+                    frame.data if frame.type is WSMsgType.TEXT else ""
+                )
+            except ValidationError:
+                await page.close(code=WSCloseCode.UNSUPPORTED_DATA, message=b"Not a command.")
+                return
+            outbox.put(envelope("reply", await self._commands.reply_to(command)))
+
+
+async def _send(outbox: Outbox, page: web.WebSocketResponse) -> None:
+    with suppress(ConnectionError):
+        while True:
+            await page.send_str(await outbox.queue.get())

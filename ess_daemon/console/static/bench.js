@@ -1,0 +1,68 @@
+// The simulated bench's scenes, faults and pedal.
+
+import { order } from "./controls.js";
+import { $, html } from "./dom.js";
+
+const SCENES = {
+  spectralon: "Spectralon",
+  neoplastic: "Any adenoma",
+  "non-neoplastic": "Any hyperplastic",
+  clear_neoplastic: "Clear adenoma",
+  "clear_non-neoplastic": "Clear hyperplastic",
+  borderline: "Borderline",
+  air: "Air",
+  blood: "Blood",
+  motion: "Motion",
+  glare: "Glare",
+  flicker: "Flicker",
+};
+const FAULTS = {
+  misfire: "Lamp misfires",
+  missing_edge: "Trigger wire cut",
+  short_read: "Short USB read",
+  stale_frame: "Stale frame",
+  carry_over: "Carry-over",
+  serial_noise: "Serial noise",
+  controller_reset: "Controller resets",
+  unplug_controller: "Controller unplugged",
+  unplug_spectrometer: "Spectrometer unplugged",
+};
+
+for (const [scene, name] of Object.entries(SCENES)) {
+  const button = html("button", { value: scene }, name);
+  button.onclick = async () => {
+    if (!(await order("sim", { scene }))) return;
+    for (const each of $("#scenes").children) each.ariaPressed = each === button;
+  };
+  $("#scenes").append(button);
+}
+
+// The daemon does not say which fault is set, so after a reload "No fault" must be there to choose.
+$("#fault").append(
+  html("option", { selected: "", hidden: "" }, "Fault…"),
+  html("option", { value: "" }, "No fault"),
+  ...Object.entries(FAULTS).map(([value, name]) => html("option", { value }, name)),
+);
+$("#fault").onchange = ({ target }) => {
+  order("sim", { fault: target.value || null });
+  target.blur();
+};
+
+const press = () => order("sim", { pedal: true });
+$("#pedal").onclick = press;
+
+function isPedal({ code, target }) {
+  const isTyping = target.closest("input, select, dialog");
+  return code === "Space" && !$("#bench").hidden && !isTyping;
+}
+addEventListener("keydown", (event) => {
+  if (!isPedal(event)) return;
+  event.preventDefault();
+  if (!event.repeat) press();
+});
+// Or it would also click the button that has the focus.
+addEventListener("keyup", (event) => isPedal(event) && event.preventDefault());
+
+export function drawBench(status) {
+  $("#bench").hidden = !status?.simulated;
+}

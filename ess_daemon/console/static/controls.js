@@ -1,0 +1,38 @@
+// The buttons that steer a procedure.
+
+import { openEnd, openPatient } from "./dialogs.js";
+import { $ } from "./dom.js";
+import { showRefusal } from "./header.js";
+import { ask } from "./link.js";
+
+/** Resolves to whether it was done; if not, the page says why. */
+export function order(cmd, given) {
+  showRefusal("");
+  return ask(cmd, given).then(
+    () => true,
+    // The stage tells a refused calibration.
+    (error) => showRefusal(error.code === "calibration_refused" ? "" : error.message),
+  );
+}
+
+/** The button rests until the reply, or a double click would start two procedures. */
+async function orderOnce(button, cmd, given) {
+  button.disabled = true;
+  await order(cmd, given);
+  button.disabled = false;
+}
+
+export function connectControls(status, clearAnswer) {
+  $("#start").onsubmit = (event) => {
+    event.preventDefault();
+    orderOnce($("#start button"), "start_procedure", { patient: $("#start input").value });
+  };
+  $("#calibrate").onclick = () => orderOnce($("#calibrate"), "calibrate");
+  $("#next-lesion").onclick = () => {
+    clearAnswer(); // after a final one, no status would say that anything changed
+    order("next_lesion");
+  };
+  $("#new-probe").onclick = () => order("new_probe");
+  $("#end").onclick = $("#next-patient").onclick = openEnd;
+  $("#patient").onclick = $("#confirm").onclick = () => openPatient(status());
+}

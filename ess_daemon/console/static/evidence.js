@@ -1,0 +1,85 @@
+// What lies behind the current answer: its spectra, its probability and the regions' votes.
+
+import { $, html, onChange, setText, shape } from "./dom.js";
+import { Plot } from "./plot.js";
+import { WORDS } from "./words.js";
+
+const CLASSES = { "non-neoplastic": "non_neoplastic", neoplastic: "neoplastic" };
+
+const drawVotes = onChange((votes, hasModel) => {
+  $("#regions").hidden = !hasModel;
+  const inOrder = (votes ?? []).toSorted((a, b) => a.low_nm - b.low_nm || a.high_nm - b.high_nm);
+  const items = inOrder.map(({ low_nm: low, high_nm: high, score }) => {
+    const kind = score > 0 ? "neoplastic" : "non-neoplastic";
+    const title = `Leans ${kind}, by a margin of ${Math.abs(score).toFixed(2)}`;
+    return html("li", { title }, shape(kind), ` ${low.toFixed(0)}–${high.toFixed(0)}`);
+  });
+  $("#votes").replaceChildren(...items);
+});
+
+function drawOverBands(bands, spectrum) {
+  const axis = bands.wavelength_nm;
+  const frames = spectrum?.preprocessed ?? [];
+  const rows = [...bands.non_neoplastic, ...bands.neoplastic, ...frames];
+  const plot = new Plot($("#spectra"), axis, rows);
+  for (const [kind, field] of Object.entries(CLASSES)) {
+    const [lows, medians, highs] = bands[field];
+    plot.band(`band ${kind}`, axis, lows, highs);
+    plot.curve(`median ${kind}`, axis, medians);
+  }
+  for (const frame of frames) plot.curve("frame", axis, frame);
+}
+
+function drawReflectance(spectrum) {
+  const axis = spectrum?.wavelength_nm ?? [330, 760];
+  const plot = new Plot($("#spectra"), axis, [[0], ...(spectrum?.frames ?? [[1]])]);
+  for (const frame of spectrum?.frames ?? []) plot.curve("frame", axis, frame);
+}
+
+const drawSpectra = onChange((bands, spectrum, size) => {
+  if (!size) return;
+  const hasBands = bands && (!spectrum || spectrum.preprocessed.length > 0);
+  setText($("#spectra-title"), hasBands ? "Five spectra, over the classes" : "Reflectance");
+  const key = (kind) => html("span", { class: kind }, shape(kind), ` ${WORDS[kind]}`);
+  $("#legend").replaceChildren(...(hasBands ? Object.keys(CLASSES).map(key) : []));
+  if (hasBands) drawOverBands(bands, spectrum);
+  else drawReflectance(spectrum);
+});
+
+/** A calibrated model is never certain, and rounding must not say that it is. */
+function percent(probability) {
+  if (probability < 0.001) return "< 0.1%";
+  return probability > 0.999 ? "> 99.9%" : `${(100 * probability).toFixed(1)}%`;
+}
+
+const drawGauge = onChange((thresholds, probability) => {
+  $("#gauge").hidden = !thresholds;
+  setText($("#probability"), probability === null ? "–" : percent(probability));
+  if (!thresholds) return;
+  const [low, high] = thresholds;
+  const part = (name, property, share, ...children) => {
+    const element = html("div", { class: name }, ...children);
+    element.style[property] = `${100 * share}%`;
+    return element;
+  };
+  $("#scale").replaceChildren(
+    part("zone non-neoplastic", "width", low, html("span", {}, percent(low))),
+    part("zone between", "width", high - low),
+    part("zone neoplastic", "width", 1 - high, html("span", {}, percent(high))),
+    probability === null ? "" : part("needle", "left", probability),
+  );
+});
+
+let size = "";
+let redraw = () => {};
+new ResizeObserver(([{ contentRect: box }]) => {
+  size = box.width ? `${box.width} ${box.height}` : "";
+  redraw();
+}).observe($("#spectra"));
+
+export function drawEvidence({ model, answer, spectrum }) {
+  drawGauge(model?.thresholds, answer?.probability ?? null);
+  drawVotes(spectrum?.votes, Boolean(model));
+  redraw = () => drawSpectra(model?.bands, spectrum, size);
+  redraw();
+}

@@ -1,0 +1,31 @@
+// A reply of the daemon's that is fetched again whenever what it depends on has changed.
+
+import { ask } from "./link.js";
+
+const RETRY_MS = 1000;
+
+export class Fetched {
+  value = null;
+  #key = null;
+  #isFetching = false;
+  #retryAt = 0;
+
+  constructor(cmd, onFetched) {
+    Object.assign(this, { cmd, onFetched });
+  }
+
+  async follow(...dependsOn) {
+    const key = JSON.stringify(dependsOn);
+    if (key === this.#key || this.#isFetching || performance.now() < this.#retryAt) return;
+    this.#isFetching = true;
+    const reply = await ask(this.cmd).catch((error) => error);
+    this.#isFetching = false;
+    if (reply instanceof Error && reply.code !== "not_found") {
+      this.#retryAt = performance.now() + RETRY_MS;
+      return;
+    }
+    this.#key = key;
+    this.value = reply instanceof Error ? null : reply;
+    this.onFetched();
+  }
+}

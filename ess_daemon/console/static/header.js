@@ -1,0 +1,46 @@
+// The patient, the permanent marks, and the alerts.
+
+import { $, setText } from "./dom.js";
+
+const EXPIRY_NOTICE_S = 600;
+
+function showAlert(id, text) {
+  $(id).hidden = !text;
+  setText($("span", $(id)), text);
+}
+
+export function showRefusal(text) {
+  showAlert("#refusal", text);
+}
+
+function warningsOf(status, face) {
+  const leftS = status.calibration_expires_s ?? Infinity;
+  return [
+    face.name !== "fault" && status.fault,
+    ...status.warnings.filter((warning) => warning !== status.fault),
+    leftS < EXPIRY_NOTICE_S &&
+      `The calibration expires in ${Math.ceil(leftS / 60)} min. ` +
+        "Between lesions, press New forceps and calibrate.",
+  ].filter(Boolean);
+}
+
+export function drawHeader({ connection, status, answer }, face) {
+  const isLive = connection === "live";
+  const isOpen = isLive && status.procedure !== null;
+  $("#mark-uncertified").hidden = isLive && (answer ?? status).certified;
+  $("#next-lesion").disabled = !isOpen || status.calibration_expires_s === null;
+  $("#new-probe").disabled = $("#end").disabled = $("#patient").disabled = !isOpen;
+  showAlert("#warnings", isLive ? warningsOf(status, face).join("\n") : "");
+  const isDoubted = isOpen && status.patient_unconfirmed;
+  showAlert("#unconfirmed", isDoubted ? `After a pause: is this still ${status.patient}?` : "");
+  if (!status) return;
+
+  $("#mark-simulated").hidden = !status.simulated;
+  $("#mark-collect").hidden = status.mode !== "collect";
+  $("#patient").hidden = status.patient === null;
+  setText($("#patient"), status.patient ?? "");
+  const facts = [status.instrument, status.model && `model ${status.model}`];
+  setText($("#cart"), facts.filter(Boolean).join(" · "));
+}
+
+$("#refusal button").onclick = () => showRefusal("");

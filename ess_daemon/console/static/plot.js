@@ -1,0 +1,60 @@
+// Curves against wavelength, in an <svg> at its size on the screen.
+
+import { svg } from "./dom.js";
+
+function ticks(low, high, most) {
+  const rough = (high - low) / Math.max(most, 2);
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= rough);
+  const first = Math.ceil(low / step);
+  const length = Math.floor(high / step) - first + 1;
+  return Array.from({ length }, (_, index) => Number(((first + index) * step).toPrecision(6)));
+}
+
+export class Plot {
+  /** Clears `element` and draws the axes. */
+  constructor(element, wavelengths, rows) {
+    const { width, height } = element.getBoundingClientRect();
+    const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+    const [from, to] = [wavelengths[0], wavelengths.at(-1)];
+    const values = rows.flat();
+    const least = values.reduce((a, b) => Math.min(a, b));
+    const most = values.reduce((a, b) => Math.max(a, b));
+    const margin = (most - least || 1) * 0.05;
+    const [low, high] = [least - margin, most + margin];
+    const [left, right, top] = [2.2 * rem, width, 0.4 * rem];
+    const bottom = height - 1.3 * rem;
+    this.element = element;
+    this.x = (nm) => left + ((nm - from) / (to - from)) * (right - left);
+    this.y = (value) => bottom - ((value - low) / (high - low)) * (bottom - top);
+
+    element.replaceChildren();
+    ticks(from, to - 12, width / (5 * rem)).forEach((nm, index) => {
+      const x = this.x(nm);
+      this.add("line", { class: "grid", x1: x, x2: x, y1: top, y2: bottom });
+      this.add("text", { x, y: bottom + rem, "text-anchor": "middle" }, index ? nm : `${nm} nm`);
+    });
+    for (const value of ticks(low, high, (bottom - top) / (1.8 * rem))) {
+      const y = this.y(value);
+      this.add("line", { class: "grid", x1: left, x2: right, y1: y, y2: y });
+      this.add("text", { x: left - 0.3 * rem, y: y + 0.25 * rem, "text-anchor": "end" }, value);
+    }
+  }
+
+  add(tag, attributes, ...children) {
+    this.element.append(svg(tag, attributes, ...children));
+  }
+
+  #points(wavelengths, values) {
+    return values.map((value, at) => `${this.x(wavelengths[at]).toFixed(1)},${this.y(value).toFixed(1)}`);
+  }
+
+  curve(name, wavelengths, values) {
+    this.add("polyline", { class: name, points: this.#points(wavelengths, values).join(" ") });
+  }
+
+  band(name, wavelengths, lows, highs) {
+    const outline = [...this.#points(wavelengths, lows), ...this.#points(wavelengths, highs).reverse()];
+    this.add("polygon", { class: name, points: outline.join(" ") });
+  }
+}

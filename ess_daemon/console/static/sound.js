@@ -1,0 +1,71 @@
+// Sounds that differ in rhythm and timbre as well as in pitch.
+
+import { $, html } from "./dom.js";
+import { WORDS } from "./words.js";
+
+// The waveform, then each note as [Hz, ms].
+const TUNES = {
+  neoplastic: ["square", [988, 90], [988, 90], [988, 90]],
+  "non-neoplastic": ["sine", [440, 480]],
+  "re-measure": ["triangle", [784, 150], [523, 200]],
+  "no-verdict": ["triangle", [784, 130], [659, 130], [523, 130], [392, 300]],
+  recorded: ["triangle", [1175, 110]],
+  lesion: ["sine", [1319, 30], [1760, 30]],
+  ready: ["sine", [523, 90], [659, 90], [784, 200]],
+  trouble: ["sawtooth", [196, 260], [185, 420]],
+};
+const NAMES = { ...WORDS, lesion: "New lesion", ready: "Ready", trouble: "Fault or no connection" };
+const LOUDNESS = { sine: 0.6, triangle: 0.6, square: 0.2, sawtooth: 0.25 };
+const GAP_S = 0.03;
+const EDGE_S = 0.008; // a sharper start or end would click
+
+const audio = new AudioContext();
+let voice = null;
+
+/** Cuts short whatever is sounding. Muted, it drops the sound, which would be stale later. */
+export function play(name) {
+  voice?.stop();
+  voice = null;
+  if (audio.state !== "running") return;
+  const [type, ...notes] = TUNES[name];
+  const volume = new GainNode(audio, { gain: 0 });
+  voice = new OscillatorNode(audio, { type });
+  let at = audio.currentTime;
+  for (const [hz, ms] of notes) {
+    const end = at + ms / 1000;
+    voice.frequency.setValueAtTime(hz, at);
+    volume.gain.setValueAtTime(0, at).linearRampToValueAtTime(LOUDNESS[type], at + EDGE_S);
+    volume.gain.setValueAtTime(LOUDNESS[type], end - EDGE_S).linearRampToValueAtTime(0, end);
+    at = end + GAP_S;
+  }
+  voice.connect(volume).connect(audio.destination);
+  voice.start();
+  voice.stop(at);
+}
+
+let knownLesion = null;
+
+/** For a change of status. A lesion sounds once: when asked for, or else at its first press. */
+export function announce(before, status) {
+  const lesion = `${status.journal} ${status.procedure} ${status.lesion}`;
+  const isPress = status.state === "measuring" && status.calibration_expires_s !== null;
+  const isSame = before?.procedure === status.procedure && before.seq === status.seq;
+  const wasAskedFor = isSame && before.lesion !== status.lesion;
+  if (status.looks === 0 && (isPress || wasAskedFor) && lesion !== knownLesion) {
+    knownLesion = lesion;
+    play("lesion");
+  }
+}
+
+audio.onstatechange = () => ($("#muted").hidden = audio.state === "running");
+// A browser that allows sound takes a moment to start it.
+setTimeout(audio.onstatechange, 300);
+// Not at pointerdown: the alert would go, and move what is being pressed.
+for (const gesture of ["click", "keydown"]) addEventListener(gesture, () => audio.resume());
+
+for (const name of Object.keys(TUNES)) {
+  const button = html("button", {}, NAMES[name]);
+  button.onclick = () => play(name);
+  $("#sounds div").append(button);
+}
+$("#open-sounds").onclick = () => $("#sounds").showModal();
