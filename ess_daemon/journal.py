@@ -66,6 +66,15 @@ class StoredCalibration:
     frames: Counts  # the darks, then the burst
 
 
+@dataclass(frozen=True)
+class StoredAnswer:
+    seq: int
+    message: str
+    state: str | None  # the procedure just after it; its scores may be blinded, so never show them
+    hidden: str | None  # None until it is unblinded
+    frames_crc: int | None
+
+
 class Journal:
     """Reading, from any process, while the daemon writes. Use `JournalWriter` to append."""
 
@@ -139,6 +148,22 @@ class Journal:
             (self.unblinded_through(), first, last),
         )
         return (message for (message,) in rows)
+
+    def stored_answers(self, first: int, last: int) -> list[StoredAnswer]:
+        rows = self.db.execute(
+            "SELECT seq, message, state, iif(seq <= ?, hidden, NULL), frames_crc"
+            " FROM answers WHERE seq BETWEEN ? AND ? ORDER BY seq",
+            (self.unblinded_through(), first, last),
+        )
+        return [StoredAnswer(*row) for row in rows]
+
+    def seq_after(self, seq: int) -> int | None:
+        following: int | None = self._value("SELECT min(seq) FROM answers WHERE seq > ?", seq)
+        return following
+
+    def frame_count(self, seq: int) -> int:
+        span = seq * FRAME_SLOTS, (seq + 1) * FRAME_SLOTS - 1
+        return self._value("SELECT count(*) FROM frames WHERE id BETWEEN ? AND ?", *span) or 0
 
     def frames(self, seq: int) -> list[Counts]:
         rows = self.db.execute(

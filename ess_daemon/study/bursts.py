@@ -1,0 +1,60 @@
+"""From the journal's raw frames back to light, by the code that the daemon runs."""
+
+import zlib
+from functools import lru_cache
+
+from ess_daemon.calibration import DARKS, Calibration
+from ess_daemon.journal import STATE, Journal, StoredAnswer, StoredCalibration
+from ess_daemon.measurement import Burst, Counts, Floats
+from ess_daemon.study.archive import Damaged
+from ess_drivers.frames import BURST
+
+
+class Bursts:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.calibration = lru_cache(4)(self._calibration)
+
+    def stored(self, number: int) -> StoredCalibration:
+        try:
+            stored = self._journal.calibration(number)
+        except (TypeError, ValueError, LookupError):
+            stored = None
+        if stored is None or len(stored.frames) != DARKS + len(BURST):
+            raise Damaged(self._journal.path, f"calibration {number} cannot be read")
+        return stored
+
+    def _calibration(self, number: int) -> Calibration:
+        stored = self.stored(number)
+        return Calibration(stored.instrument, list(stored.frames), stored.message.flashes)
+
+    def _answer(self, seq: int) -> StoredAnswer:
+        return self._journal.stored_answers(seq, seq)[0]
+
+    def calibration_number(self, seq: int) -> int:
+        state = STATE.validate_json(self._answer(seq).state or "null")
+        if state is None or state.calibration is None:
+            raise Damaged(self._journal.path, f"answer {seq} has lost its calibration")
+        return state.calibration
+
+    def checked_frames(self, answer: StoredAnswer) -> list[Counts]:
+        try:
+            frames = self._journal.frames(answer.seq)
+        except (TypeError, ValueError):
+            frames = []
+        crc = 0
+        for counts in frames:
+            crc = zlib.crc32(counts.data, crc)
+        if answer.frames_crc != (crc if frames else None):
+            what = f"the frames of answer {answer.seq} fail their checksum"
+            raise Damaged(self._journal.path, what)
+        return frames
+
+    def frames(self, seq: int) -> list[Counts]:
+        return self.checked_frames(self._answer(seq))
+
+    def reflectance(self, seq: int) -> tuple[Floats, Calibration]:
+        """On the pixels of the calibration's detector."""
+        calibration = self.calibration(self.calibration_number(seq))
+        burst = Burst(calibration.detector, self.frames(seq))
+        return calibration.reference.reflectance(burst), calibration

@@ -1,0 +1,108 @@
+"""The journal's looks as a cohort table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from ess_daemon.calibration import Calibration
+from ess_daemon.journal import Journal
+from ess_daemon.measurement import Floats
+from ess_daemon.records import ProcedureRecord
+from ess_daemon.study.archive import left_out, procedures
+from ess_daemon.study.bursts import Bursts
+from ess_daemon.study.labels import read_labels
+from ess_models.binning import Binning
+from ess_models.errors import InputError
+from ess_models.tables import write_table
+from ess_models.wording import counted, listed
+
+# Five of these bins make exactly one of a model's, from 330 to 760 nm. So a model reads the same
+# numbers from the table as from the pixels.
+AXIS_NM = np.arange(328.0, 763.0)
+COLUMNS = [
+    *("patient", "lesion", "label", "source", "centre", "cart", "instrument", "date"),
+    *("procedure", "seq", "size_mm", "location", "jar"),
+    *("cart_verdict", "cart_probability", "cart_model"),
+]
+
+
+class CohortExport:
+    def __init__(self, journal: Journal, numbers: range) -> None:
+        self._journal = journal
+        self._numbers = numbers
+        self._bursts = Bursts(journal)
+        self._axis = self._covered_axis()
+        self._binning = lru_cache(2)(self._binning_from)
+        self._counts: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
+        self._lapsed: list[int] = []
+
+    def write(self, target: Path | TextIO) -> list[str]:
+        """Returns what the user should be told."""
+        header = [*COLUMNS, *(f"{point:g}" for point in self._axis)]
+        write_table(target, header, self._rows())
+        counts = self._counts
+        notes = [
+            f"Exported {counted(counts['look'], 'look')} of {counted(counts['lesion'], 'lesion')}, "
+            f"{counts['labelled']:,} of them labelled."
+        ]
+        notes += [f"Left out, {why}: {count:,}" for why, count in sorted(self._left_out.items())]
+        if self._lapsed:
+            notes.append(
+                f"Corrections have made labels lapse in procedure {listed(self._lapsed, 20)}. "
+                "Run `ess label` again."
+            )
+        return notes
+
+    def _covered_axis(self) -> Floats:
+        """A spectrometer may stop short of the band's ends."""
+        axis = AXIS_NM
+        for number in range(1, self._journal.last_calibration() + 1):
+            for message in self._journal.calibrated(number, number):
+                if message.procedure in self._numbers:
+                    pixels = self._bursts.stored(number).instrument.wavelength_nm
+                    axis = axis[(axis >= pixels[0]) & (axis <= pixels[-1])]
+        return axis
+
+    def _binning_from(self, pixels: bytes) -> Binning:
+        try:
+            return Binning.between(np.frombuffer(pixels), self._axis)
+        except InputError as error:
+            raise InputError(f"a spectrometer cannot fill bins of 1 nm: {error}.") from None
+
+    def _spectrum(self, seq: int) -> tuple[list[float], Calibration]:
+        reflectance, calibration = self._bursts.reflectance(seq)
+        binning = self._binning(calibration.detector.wavelength_nm.tobytes())
+        binned = np.vecdot(reflectance.take(binning.index), binning.weights)
+        return binned.round(6).tolist(), calibration
+
+    def _rows(self) -> Iterator[list[object]]:
+        for record in procedures(self._journal, self._numbers):
+            yield from self._rows_of(record)
+
+    def _rows_of(self, record: ProcedureRecord) -> Iterator[list[object]]:
+        labels, lapsed = read_labels(self._journal, record)
+        self._lapsed += [record.procedure] if lapsed else []
+        source = "simulated" if record.simulated else "measured"
+        for lesion in record.lesions:
+            self._left_out.update(filter(None, map(left_out, lesion.entries)))
+            answers = [entry.answer for entry in lesion.entries if not left_out(entry)]
+            label = labels[lesion.lesion].label if lesion.lesion in labels else None
+            if answers:
+                self._counts.update(look=len(answers), lesion=1, labelled=bool(label))
+            name = f"{self._journal.id}-p{record.procedure}-{lesion.lesion}"
+            details = lesion.details
+            for answer in answers:
+                spectrum, calibration = self._spectrum(answer.seq or 0)
+                said = answer.unblinded or answer
+                yield [
+                    *(record.patient, name, label, source, record.centre, record.cart),
+                    *(calibration.instrument.model, answer.time[:10], record.procedure, answer.seq),
+                    *(details.size_mm, details.location, details.jar),
+                    *(said.verdict, said.probability, said.model),
+                    *spectrum,
+                ]

@@ -1,0 +1,56 @@
+"""Labels as the journal keeps them, and whether each still fits its lesion."""
+
+from collections import Counter
+
+from ess_daemon.journal import Journal
+from ess_daemon.messages import Part
+from ess_daemon.records import LesionRecord, ProcedureRecord
+from ess_daemon.study.archive import standing_looks
+
+
+class Label(Part):
+    """What pathology found in a jar, with the lesion that was in that jar when it was joined."""
+
+    jar: str
+    label: str | None  # None withdraws an earlier one
+    readings: list[str]
+    patient: str
+    lesion: int
+    seqs: list[int]
+
+
+def code_key(code: str | None) -> str:
+    """Jar `a` is jar `A`, but `007` is not `7`."""
+    return " ".join((code or "").casefold().split())
+
+
+def look_seqs(lesion: LesionRecord) -> list[int]:
+    return [entry.answer.seq or 0 for entry in standing_looks(lesion)]
+
+
+def read_labels(journal: Journal, record: ProcedureRecord) -> tuple[dict[int, Label], list[Label]]:
+    """The labels that hold, by lesion, and those that a later correction has put in doubt.
+
+    A label never follows a correction to another lesion. It lapses until it is joined again.
+    """
+    latest = {
+        code_key(label.jar): label
+        for event in journal.events_of(record.procedure)
+        if event.kind == "label"
+        for label in map(Label.model_validate, event.body["labels"])
+    }
+    in_jar = Counter(code_key(lesion.details.jar) for lesion in record.lesions)
+    holding = {}
+    for lesion in record.lesions:
+        jar = code_key(lesion.details.jar)
+        label = latest.get(jar)
+        if (
+            label
+            and label.label
+            and in_jar[jar] == 1
+            and (label.patient, label.lesion) == (record.patient, lesion.lesion)
+            and set(label.seqs) & set(look_seqs(lesion))
+        ):
+            holding[lesion.lesion] = latest.pop(jar)
+    unlabelled = {each.lesion for each in record.lesions if look_seqs(each)} - set(holding)
+    return holding, [each for each in latest.values() if each.label and each.lesion in unlabelled]

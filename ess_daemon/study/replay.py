@@ -1,0 +1,193 @@
+"""Recomputing every answer from its raw frames, through the code that the daemon runs."""
+
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from pydantic import ValidationError
+
+from ess_daemon.calibration import Calibration
+from ess_daemon.diagnosis import Finding, Reader
+from ess_daemon.journal import STATE, Journal, StoredAnswer
+from ess_daemon.measurement import Burst, Counts
+from ess_daemon.messages import Answer, HiddenVerdict
+from ess_daemon.procedure import Procedure, TakenLook
+from ess_daemon.study.archive import Damaged
+from ess_daemon.study.bursts import Bursts
+from ess_daemon.study.damage import structural_damage
+from ess_drivers.frames import BURST
+from ess_models.container import NewerFormat
+from ess_models.errors import InputError
+from ess_models.model import Model
+from ess_models.scorer import Scorer
+from ess_models.wording import counted
+
+Said = Answer | HiddenVerdict | Finding
+PAGE = 200
+TOLERANCE = 1e-5  # of a probability: another processor may round its sums differently
+
+
+class Replay:
+    def __init__(self, journal: Journal, candidate: Model | None = None) -> None:
+        if candidate and candidate.simulated and not journal.simulated:
+            raise InputError(
+                f"model {candidate.id} was trained on simulated tissue, so its verdicts on the "
+                f"measured bursts of {journal.path} would mean nothing."
+            )
+        self._journal = journal
+        self._candidate = candidate
+        self._bursts = Bursts(journal)
+        self._unblinded_through = journal.unblinded_through()
+        self._model = lru_cache(4)(self._stored_model)
+        self._scorer = lru_cache(4)(_scorer)
+        self._looks: dict[int, TakenLook] = {}  # of the latest lesion, as recomputed
+        self._counts: Counter[str] = Counter()
+        self._changes: Counter[tuple[str, str]] = Counter()
+
+    @property
+    def failed(self) -> bool:
+        return bool(self._counts["damage"] or self._counts["differ"])
+
+    def lines(self) -> Iterator[str]:
+        """Each finding as it comes, and then the totals."""
+        yield from map(self._damage, structural_damage(self._journal))
+        last = self._journal.last_seq()
+        expected = 1
+        while expected <= last:
+            end = min(expected + PAGE - 1, last)
+            try:
+                page = self._journal.stored_answers(expected, end)
+            except sqlite3.DatabaseError as error:
+                yield self._damage(f"answers {expected} to {end} cannot be read: {error!s:.60}")
+                expected = end + 1
+                continue
+            for stored in page:
+                if stored.seq > expected:
+                    yield self._damage(_missing(expected, stored.seq - 1))
+                expected = stored.seq + 1
+                yield from self._checked(stored)
+            if not page:
+                following = self._journal.seq_after(end) or last + 1
+                yield self._damage(_missing(expected, following - 1))
+                expected = following
+        yield from self._totals()
+
+    def _damage(self, what: str) -> str:
+        self._counts["damage"] += 1
+        return f"damage: {what}"
+
+    def _checked(self, stored: StoredAnswer) -> Iterator[str]:
+        try:
+            yield from self._replay(stored)
+        except Damaged as damage:
+            yield self._damage(damage.what)
+        except (ValidationError, sqlite3.DatabaseError):
+            yield self._damage(f"answer {stored.seq} cannot be read")
+
+    def _replay(self, stored: StoredAnswer) -> Iterator[str]:
+        answer = Answer.model_validate_json(stored.message)
+        state = STATE.validate_json(stored.state or "null")
+        frames = self._bursts.checked_frames(stored)
+        whole = len(frames) == len(BURST) and state is not None and state.calibration
+        if answer.seq != stored.seq or (answer.look and not whole):
+            raise Damaged(self._journal.path, f"answer {stored.seq} does not fit its row")
+        if not whole or state is None:
+            self._counts["no burst"] += 1
+            return
+        hidden = HiddenVerdict.model_validate_json(stored.hidden) if stored.hidden else None
+        said = hidden or answer
+        collecting = state.basis.startswith("collect")
+        # Whether or not a model ran, since even that must not show.
+        blinded = collecting and stored.seq > self._unblinded_through
+        candidate = None if blinded else self._candidate
+        self._counts.update(replayed=1, blinded=blinded and bool(answer.look))
+
+        name = said.model if hidden or not collecting else None
+        model = candidate or (self._model(name) if name else None)
+        finding = self._read(stored.seq, frames, state, model, collecting and not candidate)
+        now = finding.hidden or finding
+        place = f"answer {answer.seq}, procedure {answer.procedure}, lesion {answer.lesion}"
+        if candidate and candidate.id != name:
+            if (said.verdict, said.reason) != (now.verdict, now.reason):
+                self._changes[_verdict(said), _verdict(now)] += 1
+                yield f"changes: {place}: {_words(said)} -> {_words(now)}"
+        elif not _same(said, now) or (answer.look or 0) != len(finding.looks):
+            self._counts["differ"] += 1
+            yield f"differs: {place}: was {_words(said)}, now {_words(now)}"
+
+    def _read(
+        self, seq: int, frames: list[Counts], state: Procedure, model: Model | None, collect: bool
+    ) -> Finding:
+        calibration: Calibration = self._bursts.calibration(state.calibration or 0)
+        detector = calibration.detector
+        scorer = self._scorer(model, detector.wavelength_nm.tobytes()) if model else None
+        # The journal says which looks were pooled. Their scores are this replay's own.
+        earlier = tuple(self._looks.get(look.seq, look) for look in state.looks if look.seq < seq)
+        reader = Reader("collect" if collect else "diagnose", model, scorer)
+        finding = reader.read(Burst(detector, frames), calibration.reference, seq, earlier)
+        now = finding.looks or (*earlier, TakenLook(seq, None, True))
+        self._looks = {look.seq: look for look in now}
+        return finding
+
+    def _stored_model(self, name: str) -> Model:
+        try:
+            model = Model.from_bytes(self._journal.model_file(name) or b"")
+        except NewerFormat as error:
+            raise InputError(f"model {name} in the journal: {error}. Upgrade ess-daemon.") from None
+        except (TypeError, ValueError):
+            model = None
+        if model is None or model.id != name:
+            raise Damaged(self._journal.path, f"its copy of model {name} cannot be read")
+        return model
+
+    def _totals(self) -> Iterator[str]:
+        counts = self._counts
+        yield (
+            f"Replayed {counted(counts['replayed'], 'burst')}: {counts['differ']:,} differ. "
+            f"{counted(counts['no burst'], 'answer')} had no whole burst."
+        )
+        if self._candidate:
+            total = counted(self._changes.total(), "answer")
+            yield f"Model {self._candidate.id} would change {total}."
+            for (was, now), count in sorted(self._changes.items()):
+                yield f"  {was} -> {now}: {count:,}"
+        if counts["blinded"]:
+            yield (
+                f"{counted(counts['blinded'], 'look')} from collect went through the gates alone: "
+                "no model reads them before `ess unblind`."
+            )
+        if counts["damage"]:
+            yield f"The journal is damaged in {counted(counts['damage'], 'place')}."
+        else:
+            yield "The journal is intact."
+
+
+def _scorer(model: Model, pixels: bytes) -> Scorer:
+    return model.on_axis(np.frombuffer(pixels))
+
+
+def _missing(first: int, last: int) -> str:
+    return (
+        f"answer {first} is missing" if first == last else f"answers {first} to {last} are missing"
+    )
+
+
+def _same(said: Said, now: Said) -> bool:
+    if (said.verdict, said.reason, said.final) != (now.verdict, now.reason, now.final):
+        return False
+    if said.probability is None or now.probability is None:
+        return said.probability is now.probability
+    return math.isclose(said.probability, now.probability, abs_tol=TOLERANCE)
+
+
+def _verdict(said: Said) -> str:
+    return said.verdict or "recorded"
+
+
+def _words(said: Said) -> str:
+    reason = f" ({said.reason})" if said.reason else ""
+    probability = "" if said.probability is None else f" p={said.probability:.5f}"
+    return f"{_verdict(said)}{reason}{probability}"
