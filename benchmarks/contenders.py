@@ -80,7 +80,7 @@ def serve(name, publish, control):
     out.bind(publish)
     requests.bind(control)
     while requests.recv():
-        requests.send(b'{"ok": true}')
+        requests.send(b'{"ok":true}')
         time.sleep(IDLE_S)
         last_frame_ns, votes = time.monotonic_ns(), 12
         if classify:

@@ -38,12 +38,13 @@ def sockets_to(stack, publish, control):
     return subscriber, stack.enter_context(connect(zmq.REQ, control, None))
 
 
-def press(subscriber, control):
+def press(subscriber, control, idle_s=IDLE_S):
     """Milliseconds from the last frame, and from the trigger."""
-    time.sleep(IDLE_S)
+    time.sleep(idle_s)
     sent_ns = time.monotonic_ns()
     control.send(b'{"cmd": "trigger"}')
-    control.recv()
+    reply = control.recv()
+    assert reply.startswith(b'{"ok":true'), reply
     _, body = subscriber.recv_multipart()
     now_ns = time.monotonic_ns()
     answer = json.loads(body)

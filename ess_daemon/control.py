@@ -49,8 +49,19 @@ class Control:
         self._corrections = corrections
         self._status = status
         self._simulator = simulator
-        # What would disturb a burst, or change whose it is, waits for its answer.
+        # What would change whose burst it is waits for its answer, and precedes the next press.
         self.waiting: deque[Callable[[], None]] = deque()
+        # What would only slow a burst waits too, but holds no press back.
+        self._reading: deque[Callable[[], None]] = deque()
+
+    @property
+    def has_work(self) -> bool:
+        return self._cart.job is None and bool(self.waiting or self._reading)
+
+    def work(self) -> None:
+        """Do one thing that waited."""
+        if self.has_work:
+            (self.waiting or self._reading).popleft()()
 
     def receive(self) -> None:
         caller, frames = self._sockets.receive()
@@ -58,11 +69,11 @@ class Control:
             request = requests.parse(frames)
             if not caller.may_control and request.cmd not in requests.READ_ONLY:
                 raise Refused("forbidden", "This key may only watch.")
-            is_busy = self._cart.job is not None or bool(self.waiting)
-            if not is_busy or request.cmd in ("status", "sim", "trigger"):
+            queue = self._reading if request.cmd in requests.READ_ONLY else self.waiting
+            if self._cart.job is None or request.cmd in ("status", "sim", "trigger"):
                 self._serve(caller, request)
-            elif len(self.waiting) < MAX_WAITING:
-                self.waiting.append(partial(self._serve, caller, request))
+            elif len(queue) < MAX_WAITING:
+                queue.append(partial(self._serve, caller, request))
             else:
                 raise Refused("busy", "Too many commands are waiting.")
         except Refused as refusal:

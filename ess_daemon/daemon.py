@@ -22,6 +22,7 @@ from ess_daemon.control import Control, Simulator
 from ess_daemon.corrections import Corrections
 from ess_daemon.deployment import Deployment
 from ess_daemon.errors import Refused
+from ess_daemon.health import drift_warnings
 from ess_daemon.journal import JournalWriter
 from ess_daemon.locks import lock_devices, lock_file
 from ess_daemon.messages import Status
@@ -60,6 +61,7 @@ class Daemon:
         self.cart = Cart(deployment, book, devices, announcer, before_look)
         self._corrections = Corrections(book, announcer)
         self._control = Control(self.cart, sockets, self._corrections, self.status, simulator)
+        self._drift: tuple[object, list[str]] = None, []
         self._warnings = self._gather_warnings()
         self._told: tuple[object, ...] = ()
         self._logged = ""
@@ -83,15 +85,13 @@ class Daemon:
             poller.register(source, zmq.POLLIN)
         next_beat = time.monotonic() + HEARTBEAT_S
         while self.cart.job or not self._stopping:
-            has_work = self._control.waiting and not self.cart.job
-            wait_ms = 0 if has_work else max(math.ceil((next_beat - time.monotonic()) * 1000), 0)
-            ready = dict(poller.poll(wait_ms))
+            wait_ms = max(math.ceil((next_beat - time.monotonic()) * 1000), 0)
+            ready = dict(poller.poll(0 if self._control.has_work else wait_ms))
             while events:  # frames come before any client
                 self._on_event(events.get())
-            if self._control.waiting and not self.cart.job:
-                self._control.waiting.popleft()()
-            elif control in ready:
+            if control in ready and (self.cart.job or not self._control.waiting):
                 self._control.receive()
+            self._control.work()
             wanted = publisher in ready and self._sockets.subscriber_wants_status()
             if is_beat := time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + HEARTBEAT_S
@@ -143,7 +143,12 @@ class Daemon:
         self._warnings = self._gather_warnings()
 
     def _gather_warnings(self) -> list[str]:
-        return self._book.warnings() + self._pedals.missing()
+        book = self._book
+        mark = book.journal.seq, book.procedure and book.procedure.calibration
+        if mark != self._drift[0]:
+            with suppress(sqlite3.Error):  # the next write reports a broken journal
+                self._drift = mark, drift_warnings(book.journal)
+        return book.warnings() + self._pedals.missing() + self._drift[1]
 
     def status(self) -> Status:
         cart, book = self.cart, self._book
