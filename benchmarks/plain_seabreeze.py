@@ -110,8 +110,9 @@ def triggered_presses(bench):
         def burst():
             net = 0
             for index, frame in enumerate(rig.frames(BURST, FLASHES)):
-                light = (frame.counts - frame.counts[dark_pixels].mean()) * instrument.count_scale
-                offset = frame.counts[dark_pixels].mean() * instrument.count_scale
+                scaled = frame.counts * instrument.count_scale
+                offset = scaled[dark_pixels].mean()
+                light = scaled - offset
                 linear = light / np.polyval(instrument.nonlinearity[::-1], light) + offset
                 net = net + (linear if index % 2 else -linear)
             return net / BURST_PAIRS
@@ -130,11 +131,12 @@ def main():
                     plain[0].wavelengths(),
                 )
     ours_ms = np.median(rows["triggered"][0])
-    print(f"{'simulated USB2000+':28}{'median ms':>10}{'x floor':>9}{'x ours':>8}{'wrong':>8}")
+    print(f"{'simulated USB2000+':28}{'best ms':>8} median ms  x floor  x ours   wrong")
     for name, (milliseconds, errors) in rows.items():
         median = np.median(milliseconds)
         wrong = f"{(errors > WRONG).sum()}/{len(errors)}"
-        print(f"{name:28}{median:10.1f}{median / FLOOR_MS:9.3f}{median / ours_ms:8.2f}{wrong:>8}")
+        ratios = f"{median / FLOOR_MS:9.3f}{median / ours_ms:8.2f}"
+        print(f"{name:28}{milliseconds.min():8.1f}{median:10.1f}{ratios}{wrong:>8}")
 
 
 if __name__ == "__main__":
