@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ess_models.cohort import read_cohort
+from ess_models.cohort import read_cohort, write_cohort
 from ess_models.evaluation import folds
 from ess_models.evaluation.study import Plan, Study
 from ess_models.training.options import TrainOptions
@@ -63,9 +63,9 @@ def study(*tables, positive=None, **plan):
     return quiet.of_method(TrainOptions("pca-svm"), Plan(**plan))
 
 
-@pytest.mark.parametrize(("split", "fits"), [("folds", 5), ("patient", 9), ("centre", 3)])
+@pytest.mark.parametrize(("split", "fits"), [("folds", 5), ("patient", 6), ("centre", 3)])
 def test_no_model_is_trained_on_a_patient_that_it_answers_for(tmp_path, monkeypatch, split, fits):
-    table = write_spectra(tmp_path / "t.csv", 10, 0, centre=np.arange(20) // 2 % 3)
+    table = write_spectra(tmp_path / "t.csv", 7, 0, centre=np.array(list("ABAABBC")).repeat(2))
 
     def copy_a_spectrum_to_another_centre(rows):
         rows.iloc[2, 4:] = rows.iloc[0, 4:]
@@ -90,25 +90,38 @@ def test_no_model_is_trained_on_a_patient_that_it_answers_for(tmp_path, monkeypa
 def test_a_fixed_test_set_and_a_date_are_the_same_split(tmp_path):
     old = write_spectra(tmp_path / "old.csv", 12, 0, date="2026-01-31")
     new = write_spectra(tmp_path / "new.csv", 8, 1, date="2026-02-01")
-    fixed = study(old, test=new, permutations=4)
+    fixed = study(old, test=new, permutations=1)
     dated = study(old, new, test_from=pd.Timestamp("2026-02-01").date())
     assert fixed.results.overall == dated.results.overall
     assert fixed.results.overall.patients == 8
-    assert (fixed.results.permutation.refitted, fixed.results.permutation.p_value) == (True, 0.2)
+    assert (fixed.results.permutation.refitted, fixed.results.permutation.p_value) == (True, 0.5)
 
 
-def test_the_leakage_trap_comes_out_near_chance(shared_data):
+def test_the_papers_method_is_near_chance_on_the_leakage_trap(shared_data):
     results = study(shared_data / "brain_ftir.csv", positive="Astrocytoma,Glioblastoma").results
     auc = results.overall.measures["auc"]
     assert auc.low < 0.5
     assert auc.value < 0.7
-    assert results.permutation.p_value > 0.05
+    assert results.permutation is None  # four patients a fold can show nothing
+
+
+def test_labels_that_only_follow_the_patient_cannot_be_learnt(tmp_path):
+    """Every patient's spectra are alike and distinctive, so a split by row would score 1."""
+    rng = np.random.default_rng(0)
+    patient = np.arange(40).repeat(6)
+    labels = rng.permutation(["adenoma", "normal"] * 20)[patient]
+    rows = pd.DataFrame({"patient": patient, "lesion": range(240), "label": labels})
+    spectra = rng.normal(size=(40, 60))[patient] + rng.normal(0, 0.05, (240, 60))
+    write_cohort(table := tmp_path / "t.csv", rows, spectra, np.arange(1000.0, 1060))
+    results = Study([table], tell=lambda text: None).of_method(TrainOptions(), Plan()).results
+    assert results.overall.measures["auc"].low < 0.5
+    assert results.overall.measures["auc"].value < 0.7
 
 
 @pytest.mark.parametrize(
     ("patients", "options", "message"),
     [
-        (4, [], "4 patients, too few for 5 folds"),
+        (4, ["--folds", 5], "4 patients, too few for 5 folds"),
         (6, [], "With fold 1 held out: .* too few patients"),
         (9, ["--split", "centre"], "needs a centre on every row"),
         (9, ["--split", "patient", "--folds", 3], "only one of"),

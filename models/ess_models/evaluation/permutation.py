@@ -9,7 +9,6 @@ from ess_models.evaluation.predictions import Floats, Predictions
 from ess_models.rows import Ints
 
 SHUFFLES = 1999
-_FEWEST_PATIENTS_A_FOLD = 2
 
 
 @dataclass(frozen=True)
@@ -47,21 +46,24 @@ def held_out_test(predictions: Predictions, seed: int = 0) -> Permutation | None
 
     A fold's model never saw that fold's labels, so shuffling them is an exact test. The folds share
     training data, but twice the mean of their p-values is valid under any dependence.
+    None if the folds hold so few patients that even a perfect model could not pass.
     """
     rng = np.random.default_rng(seed)
     fold = np.zeros_like(predictions.y) if predictions.fold is None else predictions.fold
-    score, p_values = predictions.score, []
+    score, p_values, floors = predictions.score, [], []
     for number in np.unique(fold):
         inside = (fold == number) & ~np.isnan(score)
         y, groups = predictions.y[inside], predictions.lesions.groups[inside]
-        if len(np.unique(groups)) >= _FEWEST_PATIENTS_A_FOLD and 0 < y.sum() < len(y):
+        if len(np.unique(groups)) > 1 and 0 < y.sum() < len(y):
             shuffle, ranks = Shuffler(y, groups), rankdata(score[inside])
             null = np.array([_auc(shuffle(rng), ranks) for _ in range(SHUFFLES)])
             p_values.append(p_value(_auc(y, ranks), null))
-    if not p_values:
+            floors.append(p_value(null.max(), null))
+    if len(p_values) == 1:
+        return Permutation(p_values[0], SHUFFLES, refitted=False)
+    if not p_values or 2 * np.mean(floors) > 0.05:
         return None
-    combined = p_values[0] if len(p_values) == 1 else min(2 * float(np.mean(p_values)), 1)
-    return Permutation(combined, SHUFFLES, refitted=False)
+    return Permutation(min(2 * float(np.mean(p_values)), 1), SHUFFLES, refitted=False)
 
 
 def p_value(observed: float, null: Floats) -> float:

@@ -35,7 +35,7 @@ def k_fold(rows: Rows, y: Ints, folds: int, seed: int) -> Split:
     if patients < folds:
         raise InputError(
             f"{rows.source} has {counted(patients, 'patient')}, too few for {folds} folds. "
-            "Add patients, or give a smaller --folds."
+            f"Add patients{', or give a smaller --folds' * (patients > 1)}."
         )
     first, fold = rows.first_rows, np.empty(rows.lesions.max() + 1, dtype=np.intp)
     if np.bincount(y[first]).max() < folds:

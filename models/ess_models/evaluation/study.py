@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import numpy as np
+
 from ess_models.cohort import Cohort, read_cohort
 from ess_models.errors import InputError
 from ess_models.evaluation import splits
@@ -47,7 +49,8 @@ class Plan:
             return splits.by_patient(cohort)
         if self.split == "centre":
             return splits.by_centre(cohort)
-        return splits.k_fold(cohort, classes.y, self.folds or DEFAULT_FOLDS, seed)
+        folds = self.folds or int(np.clip(cohort.groups.max() + 1, 2, DEFAULT_FOLDS))
+        return splits.k_fold(cohort, classes.y, folds, seed)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ def of_results(results: Results) -> str:
     rows = [[TITLES[name], formats.estimate(found)] for name, found in overall.measures.items()]
     if results.permutation:
         rows.append(["Permutation test, p", formats.p_value(results.permutation.p_value)])
+    else:
+        rows.append(["Permutation test", "too few patients a fold; give --permutations 99"])
     title = f"{counted(overall.lesions, 'lesion')} of {counted(overall.patients, 'patient')}"
     lines = [SIMULATED] * results.simulated + [f"{title}, with 95% intervals:", _aligned(rows)]
     return "\n".join(lines)

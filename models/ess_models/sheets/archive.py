@@ -19,8 +19,8 @@ def check_archive(path: Path, stream: IO[bytes]) -> None:
         allowed = limits.unpacked_bytes(path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
         if len(parts) > limits.MAX_WORKBOOK_PARTS or sum(p.file_size for p in parts) > allowed:
             raise InputError(
-                f"{path} is over the limit for a workbook: {limits.MAX_WORKBOOK_PARTS:,} parts, and "
-                f"{limits.MAX_WORKBOOK_BYTES // limits.MIB} MiB or {limits.MAX_PACKING_RATIO} "
+                f"{path} is over the limit for a workbook: {limits.MAX_WORKBOOK_PARTS:,} parts, "
+                f"and {limits.MAX_WORKBOOK_BYTES // limits.MIB} MiB or {limits.MAX_PACKING_RATIO} "
                 "times its size when unpacked. Save it as CSV."
             )
         for part in parts:
@@ -35,7 +35,7 @@ def _check_xml(path: Path, xml: IO[bytes]) -> None:
     def refuse(*_: object) -> None:
         raise InputError(
             f"{path} is over the limit for a workbook's XML: no DTD, {limits.MAX_XML_DEPTH} levels "
-            f"and {limits.MAX_XML_ELEMENTS:,} elements in a row or outside the rows. Save it as CSV."
+            f"and {limits.MAX_XML_ELEMENTS:,} elements in a row or between rows. Save it as CSV."
         )
 
     def start(name: str, attributes: object) -> None:
