@@ -3,7 +3,7 @@
 A set of planes is a matrix with a row a plane: its weights on the features, then its offset.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,11 @@ _ROWS_AT_ONCE = 4_096  # bounds a kernel member's table of distances
 def distances_from(planes: Floats, features: Floats) -> Floats:
     """Signed, a column a plane."""
     return features @ planes[:, :-1].T + planes[:, -1]
+
+
+def squared_length(planes: Floats, features: Floats) -> Floats:
+    points = distances_from(planes, features)
+    return np.asarray(np.vecdot(points, points))
 
 
 def closeness(points: Floats, centres: Floats) -> Floats:
@@ -52,18 +57,30 @@ class Votes:
 
 
 @dataclass(frozen=True, eq=False)
+class Quiet:
+    """Members that score instead when a spectrum's noise is within the gate's unit ball."""
+
+    gate: Floats  # planes
+    ensemble: "Ensemble"
+
+
+@dataclass(frozen=True, eq=False)
 class Ensemble:
     """The score is the sum of its parts. All linear members are folded into one plane."""
 
     linear: Floats
     votes: Votes | None = None
-    kernels: tuple[Kernel, ...] = field(default=())
+    kernels: tuple[Kernel, ...] = ()
+    quiet: Quiet | None = None
 
     def score(self, features: Floats) -> Floats:
         total = distances_from(self.linear[None], features)[:, 0]
         for part in (self.votes, *self.kernels):
             if part:
                 total += part.score(features)
+        if self.quiet:
+            passed = squared_length(self.quiet.gate, features) <= 1
+            total[passed] = self.quiet.ensemble.score(features[passed])
         return total
 
     def rescaled(self, slope: float, offset: float) -> "Ensemble":
@@ -73,20 +90,20 @@ class Ensemble:
             linear,
             self.votes and Votes(self.votes.planes, self.votes.weights * slope),
             tuple(Kernel(k.projection, k.centres, k.weights * slope) for k in self.kernels),
+            self.quiet and Quiet(self.quiet.gate, self.quiet.ensemble.rescaled(slope, offset)),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Two projections, scaled so that a familiar spectrum is within the unit ball of each."""
+    """A familiar spectrum is within the unit ball of two projections, and above one plane."""
 
     shape: Floats  # planes along which tissue varies most
     residual: Floats  # planes of all the rest
-
-    def lengths(self, features: Floats) -> Floats:
-        """Squared, in two columns."""
-        points = (distances_from(planes, features) for planes in (self.shape, self.residual))
-        return np.column_stack([np.vecdot(p, p) for p in points])
+    signature: Floats  # the plane: positive if the typical spectrum's features show at all
 
     def unfamiliar(self, features: Floats) -> NDArray[np.bool_]:
-        return np.asarray(~(self.lengths(features) <= 1).all(axis=1))
+        familiar = distances_from(self.signature[None], features)[:, 0] > 0
+        for planes in (self.shape, self.residual):
+            familiar &= squared_length(planes, features) <= 1
+        return np.asarray(~familiar)

@@ -1,7 +1,7 @@
 """A trained model and its file. Loading and running one needs only NumPy and pydantic."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -12,9 +12,12 @@ from ess_models import container
 from ess_models.binning import Floats
 from ess_models.errors import InputError
 from ess_models.files import write_whole
-from ess_models.members import Ensemble, Familiarity, Kernel, Votes
+from ess_models.members import Ensemble, Familiarity, Kernel, Quiet, Votes
 from ess_models.preprocessing import Name, Preprocessing
 from ess_models.scorer import Scorer
+
+_MAX_KERNELS = 8
+_MAX_ROWS = 4_096  # of a set of planes or centres
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -129,19 +132,16 @@ class Model:
     def to_bytes(self) -> bytes:
         arrays = {
             "axis": self.axis,
-            "linear": self.ensemble.linear,
             "familiar.shape": self.familiarity.shape,
             "familiar.residual": self.familiarity.residual,
+            "familiar.signature": self.familiarity.signature,
             "regions": self.regions,
             "percentiles": self.percentiles,
             "fingerprints": self.fingerprints,
         }
-        if votes := self.ensemble.votes:
-            arrays |= {"votes.planes": votes.planes, "votes.weights": votes.weights}
-        for number, kernel in enumerate(self.ensemble.kernels):
-            arrays[f"kernel{number}.projection"] = kernel.projection
-            arrays[f"kernel{number}.centres"] = kernel.centres
-            arrays[f"kernel{number}.weights"] = kernel.weights
+        arrays |= _arrays_of(self.ensemble)
+        if quiet := self.ensemble.quiet:
+            arrays |= {"quiet.gate": quiet.gate} | _arrays_of(quiet.ensemble, "quiet.")
         return container.pack(self.about.model_dump(mode="json"), arrays)
 
     @classmethod
@@ -149,31 +149,21 @@ class Model:
         header, arrays = container.unpack(packed)
         about = About.model_validate(header)
 
-        def take(name: str, *shape: int | None) -> Floats:
-            array = arrays.pop(name, np.empty(()))
-            if array.ndim != len(shape) or any(
-                wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
-            ):
-                raise ValueError(f"its array {name!r} is missing or has the wrong shape")
-            return array
-
         points = sum(count for _, count in about.channels)
-        votes = None
-        if "votes.planes" in arrays:
-            planes = take("votes.planes", None, points + 1)
-            votes = Votes(planes, take("votes.weights", len(planes)))
-        kernels: list[Kernel] = []
-        while f"{(name := f'kernel{len(kernels)}')}.projection" in arrays:
-            projection = take(f"{name}.projection", None, points + 1)
-            centres = take(f"{name}.centres", None, len(projection))
-            kernels.append(Kernel(projection, centres, take(f"{name}.weights", len(centres))))
+        take = partial(_take, arrays)
+        ensemble = _ensemble_from(arrays, points)
+        if "quiet.gate" in arrays:
+            gate = take("quiet.gate", None, points + 1)
+            quiet = Quiet(gate, _ensemble_from(arrays, points, "quiet."))
+            ensemble = replace(ensemble, quiet=quiet)
         model = cls(
             about,
             take("axis", points),
-            Ensemble(take("linear", points + 1), votes, tuple(kernels)),
+            ensemble,
             Familiarity(
                 take("familiar.shape", None, points + 1),
                 take("familiar.residual", None, points + 1),
+                take("familiar.signature", points + 1),
             ),
             take("regions", len(about.regions), points + 1),
             take("percentiles", 2, 3, points),
@@ -191,6 +181,43 @@ class Model:
 def shipped_model_path() -> Path:
     """Trained on simulated tissue, so it runs only on the simulated bench."""
     return Path(__file__).parent / "pretrained" / "simulated-colon.ess"
+
+
+def _arrays_of(ensemble: Ensemble, prefix: str = "") -> dict[str, Floats]:
+    arrays = {"linear": ensemble.linear}
+    if votes := ensemble.votes:
+        arrays |= {"votes.planes": votes.planes, "votes.weights": votes.weights}
+    for number, kernel in enumerate(ensemble.kernels):
+        arrays[f"kernel{number}.projection"] = kernel.projection
+        arrays[f"kernel{number}.centres"] = kernel.centres
+        arrays[f"kernel{number}.weights"] = kernel.weights
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def _ensemble_from(arrays: dict[str, Floats], points: int, prefix: str = "") -> Ensemble:
+    take = partial(_take, arrays)
+    votes = None
+    if f"{prefix}votes.planes" in arrays:
+        planes = take(f"{prefix}votes.planes", None, points + 1)
+        votes = Votes(planes, take(f"{prefix}votes.weights", len(planes)))
+    kernels = []
+    for name in (f"{prefix}kernel{number}" for number in range(_MAX_KERNELS)):
+        if f"{name}.projection" in arrays:
+            projection = take(f"{name}.projection", None, points + 1)
+            centres = take(f"{name}.centres", None, len(projection))
+            kernels.append(Kernel(projection, centres, take(f"{name}.weights", len(centres))))
+    return Ensemble(take(f"{prefix}linear", points + 1), votes, tuple(kernels))
+
+
+def _take(arrays: dict[str, Floats], name: str, *shape: int | None) -> Floats:
+    """Remove an array, which must have this shape. None stands for any size within the limit."""
+    array = arrays.pop(name, np.empty(()))
+    if array.ndim != len(shape) or not all(
+        size == wanted or (wanted is None and size > 0 and (size <= _MAX_ROWS or array.ndim == 1))
+        for wanted, size in zip(shape, array.shape, strict=True)
+    ):
+        raise ValueError(f"its array {name!r} is missing or has the wrong shape")
+    return array
 
 
 def _in_brief(error: ValueError) -> str:

@@ -8,13 +8,50 @@ import numpy as np
 from ess_models.binning import Binning, Floats
 from ess_models.decision import Look
 from ess_models.errors import InputError
-from ess_models.members import distances_from
+from ess_models.members import Ensemble, distances_from
 from ess_models.preprocessing import LOG_FLOOR
 
 if TYPE_CHECKING:
     from ess_models.model import Model
 
 _NO_SCORE = Look(math.nan, True)
+
+
+class _Folded:
+    """An ensemble's planes, and any passengers', as the rows of one matrix."""
+
+    def __init__(self, ensemble: Ensemble, *passengers: Floats) -> None:
+        one = np.eye(1, len(ensemble.linear), len(ensemble.linear) - 1)  # a plane that gives 1
+        blocks = [
+            ensemble.linear[None],
+            ensemble.votes.planes if ensemble.votes else one[:0],
+            *passengers,
+            # After each kernel's point come a 1 and room for the point's squared length.
+            *(np.vstack([kernel.projection, one, one]) for kernel in ensemble.kernels),
+        ]
+        self._planes = np.vstack(blocks)
+        self._distances = np.empty(len(self._planes))
+        starts = np.cumsum([len(block) for block in blocks[:-1]])
+        _, self._margins, *parts = np.split(self._distances, starts)
+        self.passengers = parts[: len(passengers)]
+        self._vote_weights = ensemble.votes.weights if ensemble.votes else None
+        self._kernels = []
+        for kernel, padded in zip(ensemble.kernels, parts[len(passengers) :], strict=True):
+            squares = np.vecdot(kernel.centres, kernel.centres)
+            exponents = np.column_stack([2 * kernel.centres, -squares, -np.ones_like(squares)])
+            self._kernels.append((padded[:-2], padded, exponents, kernel.weights))
+
+    def project(self, features_and_one: Floats) -> None:
+        self._planes.dot(features_and_one, self._distances)
+
+    def score(self) -> float:
+        score = self._distances.item(0)
+        if self._vote_weights is not None:
+            score += float(self._vote_weights.dot(self._margins > 0))
+        for point, padded, exponents, weights in self._kernels:
+            padded[-1] = point.dot(point)
+            score += float(weights.dot(np.exp(exponents.dot(padded))))
+        return score
 
 
 class Scorer:
@@ -35,29 +72,13 @@ class Scorer:
         self._shape = wavelength_nm.shape
         self.pixels = slice(int(binning.index.min()), int(binning.index.max()) + 1)
 
-        ensemble, familiarity = model.ensemble, model.familiarity
-        points = len(model.axis)
-        one = np.eye(1, points + 1, points)  # a plane that always gives 1
-        blocks = [
-            ensemble.linear[None],
-            familiarity.shape,
-            familiarity.residual,
-            ensemble.votes.planes if ensemble.votes else one[:0],
-            # After each kernel's point come a 1 and room for the point's squared length.
-            *(np.vstack([kernel.projection, one, one]) for kernel in ensemble.kernels),
-        ]
-        self._planes = np.vstack(blocks)
-        self._features_and_one = np.ones(points + 1)
+        self._features_and_one = np.ones(len(model.axis) + 1)
         self._features = self._features_and_one[:-1]
-        self._distances = np.empty(len(self._planes))
-        parts = np.split(self._distances, np.cumsum([len(block) for block in blocks[:-1]]))
-        _, self._along_shape, self._residual, self._margins, *projected = parts
-        self._vote_weights = ensemble.votes.weights if ensemble.votes else None
-        self._kernels = []
-        for kernel, padded in zip(ensemble.kernels, projected, strict=True):
-            squares = np.vecdot(kernel.centres, kernel.centres)
-            exponents = np.column_stack([2 * kernel.centres, -squares, -np.ones_like(squares)])
-            self._kernels.append((padded[:-2], padded, exponents, kernel.weights))
+        quiet, familiarity = model.ensemble.quiet, model.familiarity
+        gate = quiet.gate if quiet else familiarity.shape[:0]
+        checks = familiarity.shape, familiarity.residual, familiarity.signature[None]
+        self._members = _Folded(model.ensemble, *checks, gate)
+        self._quiet_members = _Folded(quiet.ensemble) if quiet else None
 
     @np.errstate(all="ignore")
     def look(self, reflectance: Floats) -> Look:
@@ -78,16 +99,17 @@ class Scorer:
         if name == "log":
             np.log(np.maximum(features, LOG_FLOOR, out=features), features)
 
-        score = self._planes.dot(self._features_and_one, self._distances).item(0)
-        if self._vote_weights is not None:
-            score += self._vote_weights.dot(self._margins > 0)
-        for point, padded, exponents, weights in self._kernels:
-            padded[-1] = point.dot(point)
-            score += weights.dot(np.exp(exponents.dot(padded)))
+        members = self._members
+        members.project(self._features_and_one)
+        shape, residual, signature, noise = members.passengers
+        if self._quiet_members and noise.dot(noise) <= 1:
+            members = self._quiet_members
+            members.project(self._features_and_one)
+        score = members.score()
         if not math.isfinite(score):
             return _NO_SCORE
-        shape, residual = self._along_shape, self._residual
-        return Look(float(score), not (shape.dot(shape) <= 1 and residual.dot(residual) <= 1))
+        familiar = signature.item() > 0 and shape.dot(shape) <= 1 and residual.dot(residual) <= 1
+        return Look(score, not familiar)
 
     @np.errstate(all="ignore")
     def preprocess(self, reflectance: Floats) -> Floats:

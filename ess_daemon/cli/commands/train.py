@@ -26,6 +26,7 @@ def train(
 ) -> None:
     """Train a model on labelled cohorts."""
     from ess_models.cohort import read_cohort
+    from ess_models.errors import InputError
     from ess_models.files import refuse_overwrite
     from ess_models.labels import assign_classes
     from ess_models.parallel import workers
@@ -35,6 +36,9 @@ def train(
 
     options = TrainOptions(method, preprocess, reject_rate, seed)
     refuse_overwrite(out, tables)
+    # `--out *.csv` makes the first table the output.
+    if out.exists() and out.suffix.lower() in {".csv", ".tsv", ".txt", ".xlsx", ".gz"}:
+        raise InputError(f"{out} looks like a table, and would be lost. Name a model: model.ess.")
     cohort, classes = assign_classes(read_cohort(tables), positive, negative)
     print(classes.text, *cohort.notes, sep="\n", flush=True)
     with workers(jobs, scheduler):

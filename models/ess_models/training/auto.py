@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ess_models.binning import Floats, Ints
 from ess_models.members import Ensemble
@@ -14,6 +15,8 @@ from ess_models.training.candidates import CANDIDATES, Candidate, fit_members, m
 
 MAX_KERNELS = 2  # each costs the daemon four NumPy calls
 _PICKS = 10
+_ROWS_TO_PICK = 20_000
+_STEEPEST = 12.0  # past this, a separable cohort would be ranked by its one closest row
 _ENOUGH_ROWS = 3_000
 _MAX_COPIES = 3
 
@@ -31,7 +34,7 @@ class Auto(Method):
         task = partial(_held_out_scores, candidates, X, y, self.seed)
         scores = in_row_order(folds, run_all(task, folds, "Folds", threads=True))
         owner = np.repeat(np.arange(len(candidates)), [c.strengths for c in candidates])
-        is_kernel = np.array([c.components > 0 for c in candidates])[owner]
+        is_kernel = np.array([c.gamma > 0 for c in candidates])[owner]
 
         shares = pick_shares(scores, y, owner, is_kernel)
         # Picked again without each fold, so that calibration does not inherit the luck of the pick.
@@ -42,13 +45,13 @@ class Auto(Method):
         self.members_ = fit_members([candidates[index] for index in used], X, y, self.seed)
         self.shares_ = [shares[owner == index] for index in used]
         self.choices_ = [
-            f"{share.sum():.0%} {candidates[index]}"
-            for index, share in zip(used, self.shares_, strict=True)
+            f"{share.sum():.0%} {candidates[index]._replace(components=member.width)}"
+            for index, member, share in zip(used, self.members_, self.shares_, strict=True)
         ]
         return self
 
     def decision_function(self, X: Floats) -> Floats:
-        return member_scores(self.members_, X) @ np.concatenate(self.shares_)
+        return np.asarray(member_scores(self.members_, X) @ np.concatenate(self.shares_))
 
     def export(self) -> Ensemble:
         parts = [m.export(share) for m, share in zip(self.members_, self.shares_, strict=True)]
@@ -57,23 +60,31 @@ class Auto(Method):
 
 
 def pick_shares(scores: Floats, y: Ints, owner: Ints, is_kernel: NDArray[np.bool_]) -> Floats:
-    """Add, with replacement, the column that most raises the sum's correlation with the class.
+    """Add, with replacement, the column that gives the sum the lowest calibrated log loss.
 
     Equal positive steps cannot play two alike columns off against each other, as a free regression
     does on a small cohort.
     """
-    weights = balanced_weights(y)
-    moments = np.cov(scores.T, 2 * y - 1, aweights=weights)
-    between, with_class = moments[:-1, :-1], moments[:-1, -1]
+    if len(y) > _ROWS_TO_PICK:  # plenty to rank a few dozen columns; taken evenly from each class
+        rows = y.argsort(kind="stable")[:: len(y) // _ROWS_TO_PICK + 1]
+        scores, y = scores[rows], y[rows]
+    weights = balanced_weights(y) / len(y)
+    margins = (scores - weights @ scores) * (2 * y - 1)[:, None]
     counts = np.zeros(len(owner))
-    for _ in range(_PICKS):
-        trials = counts + np.eye(len(owner))
-        spread = np.sqrt(np.vecdot(trials @ between, trials) + 1e-12)
-        merit = trials @ with_class / spread
+    slopes = np.full(len(owner), 2.0)  # the log-odds are at least twice a ridge classifier's score
+    for pick in range(1, _PICKS + 1):
+        trials = ((margins @ counts)[:, None] + margins) / pick
+        # Newton's method, which after the first pick starts next to its answer.
+        for _ in range(4 if pick == 1 else 1):
+            wrong = expit(-slopes * trials)
+            curvature = weights @ (trials**2 * wrong * (1 - wrong))
+            slopes = (slopes + weights @ (trials * wrong) / (curvature + 1e-9)).clip(0, _STEEPEST)
+        loss = weights @ np.log1p(np.exp(np.minimum(-slopes * trials, 50)))
         kernels = np.unique(owner[is_kernel & (counts > 0)])
         if len(kernels) == MAX_KERNELS:
-            merit[is_kernel & ~np.isin(owner, kernels)] = -np.inf
-        counts = trials[merit.argmax()]
+            loss[is_kernel & ~np.isin(owner, kernels)] = np.inf
+        counts[best := loss.argmin()] += 1
+        slopes[:] = slopes[best]
     return counts / _PICKS
 
 

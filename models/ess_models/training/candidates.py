@@ -14,7 +14,7 @@ from ess_models.members import Ensemble, Kernel, closeness
 from ess_models.training.base import balanced_weights
 from ess_models.training.components import Components
 
-MAX_CENTRES = 192  # bounds a kernel member's time in training and in the daemon
+MAX_CENTRES = 256  # bounds a kernel member's time in training and in the daemon
 _MAX_COMPONENTS = 80
 _LINEAR_PENALTIES = np.logspace(-1.5, -6.5, 6)  # of the spectra's total variance
 _KERNEL_PENALTIES = np.array([3.0, 0.3, 0.03])
@@ -23,37 +23,36 @@ _ROWS_AT_ONCE = 4_096
 
 class Candidate(NamedTuple):
     slope: bool  # works on the first derivative, which favours narrow features over broad ones
-    components: int = 0  # of a kernel member; a linear one has 0 and uses them all
-    gamma: float = 0.0  # for points scaled to a mean squared length of 1
+    components: int
+    gamma: float = 0.0  # of a kernel, for points scaled to a mean squared length of 1
 
     def __str__(self) -> str:
         source = "the slope" if self.slope else "the spectrum"
-        if self.components:
-            return f"Gaussian kernel on {self.components} components of {source}"
-        return f"linear on {source}"
+        return f"{'kernel' if self.gamma else 'linear'} on {self.components} components of {source}"
 
     @property
     def strengths(self) -> int:
-        return len(_KERNEL_PENALTIES if self.components else _LINEAR_PENALTIES)
+        return len(_KERNEL_PENALTIES if self.gamma else _LINEAR_PENALTIES)
 
 
 CANDIDATES = (
-    Candidate(False),
-    Candidate(True),
+    *(Candidate(False, k) for k in (5, 10, _MAX_COMPONENTS)),
+    Candidate(True, _MAX_COMPONENTS),
     *(Candidate(slope, k, 0.3) for slope in (False, True) for k in (6, 12, 20, 32)),
 )
 
 
 class LinearMember:
-    def __init__(self, pca: Components, points: Floats, y: Ints) -> None:
+    def __init__(self, pca: Components, points: Floats, y: Ints, candidate: Candidate) -> None:
         self.pca = pca
-        self._scale = pca.sd / np.linalg.norm(pca.sd)
+        self.width = min(candidate.components, pca.count)
+        self._scale = pca.sd[: self.width] / np.linalg.norm(pca.sd)
         targets = np.tile(2.0 * y[:, None] - 1, len(_LINEAR_PENALTIES))
         self._ridge = Ridge(_LINEAR_PENALTIES * len(y), solver="cholesky")
-        self._ridge.fit(points * self._scale, targets, balanced_weights(y))
+        self._ridge.fit(points[:, : self.width] * self._scale, targets, balanced_weights(y))
 
     def scores(self, points: Floats) -> Floats:
-        return np.asarray(self._ridge.predict(points * self._scale))
+        return np.asarray(self._ridge.predict(points[:, : self.width] * self._scale))
 
     def export(self, shares: Floats) -> Ensemble:
         weights = shares @ self._ridge.coef_ * self._scale
@@ -67,9 +66,9 @@ class KernelMember:
         self, pca: Components, points: Floats, y: Ints, candidate: Candidate, centres: Ints
     ) -> None:
         self.pca = pca
-        self._width = min(candidate.components, pca.count)
-        self._scale = np.sqrt(candidate.gamma / self._width)
-        points = points[:, : self._width] * self._scale
+        self.width = min(candidate.components, pca.count)
+        self._scale = np.sqrt(candidate.gamma / self.width)
+        points = points[:, : self.width] * self._scale
         self._centres = points[centres]
         root = np.sqrt(balanced_weights(y))
         # The normal equations, with the intercept and then the target as two more columns.
@@ -89,11 +88,11 @@ class KernelMember:
         self._weights = np.column_stack(solutions)
 
     def scores(self, points: Floats) -> Floats:
-        near = rbf_kernel(points[:, : self._width] * self._scale, self._centres, gamma=1)
+        near = rbf_kernel(points[:, : self.width] * self._scale, self._centres, gamma=1)
         return np.asarray(near @ self._weights[:-1] + self._weights[-1])
 
     def export(self, shares: Floats) -> Ensemble:
-        projection = self.pca.planes()[: self._width] * self._scale
+        projection = self.pca.planes()[: self.width] * self._scale
         weights = self._weights @ shares
         constant = np.append(np.zeros(projection.shape[1] - 1), weights[-1])
         return Ensemble(constant, kernels=(Kernel(projection, self._centres, weights[:-1]),))
@@ -110,8 +109,8 @@ def fit_members(candidates: list[Candidate], X: Floats, y: Ints, seed: int) -> l
     centres = np.random.default_rng(seed).choice(len(y), min(MAX_CENTRES, len(y)), False, chance)
     return [
         KernelMember(pcas[c.slope], points[c.slope], y, c, centres)
-        if c.components
-        else LinearMember(pcas[c.slope], points[c.slope], y)
+        if c.gamma
+        else LinearMember(pcas[c.slope], points[c.slope], y, c)
         for c in candidates
     ]
 

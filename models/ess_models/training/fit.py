@@ -1,6 +1,7 @@
 """From a labelled cohort to a model: each step of training, in order."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -21,6 +22,7 @@ from ess_models.training.instrument import through_instrument
 from ess_models.training.layout import Layout, lay_out
 from ess_models.training.options import TrainOptions
 from ess_models.training.pca_svm import PcaSvm
+from ess_models.training.quiet import QUIET_NOISES, with_quiet_members
 from ess_models.training.reject import RejectEnsemble, RejectSvm
 from ess_models.wording import counted, listed
 
@@ -60,6 +62,11 @@ def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
     X, source = _with_copies(table, cohort, layout, rng, [1.0] * copies)
     y = classes.y[source]
     estimator.fit(X, y, cohort.groups[source])
+    if copies and isinstance(estimator, Auto):
+        quiet = partial(_with_copies, table, cohort, layout, rng, QUIET_NOISES)
+        estimator = with_quiet_members(
+            estimator, (X, source), quiet, classes.y, cohort.groups, options.reject_rate
+        )
     lesions = np.bincount(classes.y[cohort.first_rows])
     calibration = calibrate(estimator, y, lesions, options.reject_rate)
     regions = _region_planes(estimator, layout, X, y)

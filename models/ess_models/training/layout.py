@@ -102,7 +102,7 @@ def is_reflectance(cohort: Cohort) -> bool:
 def _band_axis(axis: Floats) -> Floats:
     inside = axis[(axis >= BAND_NM[0]) & (axis <= BAND_NM[1])]
     if np.diff(inside).max() >= STEP_NM:
-        return inside
+        return np.asarray(inside)
     grid = np.arange(BAND_NM[0], BAND_NM[1] + 1, STEP_NM)
     return grid[(grid >= axis[0]) & (grid <= axis[-1])]
 

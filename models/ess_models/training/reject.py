@@ -31,7 +31,7 @@ class TwoPlanes(NamedTuple):
 
     def margins(self, points: Floats) -> Floats:
         """From the low plane and from the high one."""
-        return (points[:, : len(self.w)] @ self.w)[:, None] + np.array([self.b_low, self.b_high])
+        return np.add.outer(points @ self.w, np.array([self.b_low, self.b_high]))
 
 
 def solve_two_planes(

@@ -30,7 +30,7 @@ def naive_bayes(subsets: Flags, sensitivity: Floats, specificity: Floats) -> tup
     """
     if_for = np.log(sensitivity / (1 - specificity))
     if_against = np.log((1 - sensitivity) / specificity)
-    return subsets * (if_for - if_against), subsets @ if_against
+    return subsets * (if_for - if_against), subsets.astype(float) @ if_against
 
 
 def all_subsets(voters: int) -> Flags:
@@ -58,7 +58,7 @@ def subset_accuracies(rule: Rule, subsets: Flags, votes: Flags, y: Ints) -> Floa
     gain = np.bincount(pattern, np.where(y, 1, -1) / (2 * np.bincount(y))[y])
     blocks = (slice(at, at + _SUBSETS_AT_ONCE) for at in range(0, len(subsets), _SUBSETS_AT_ONCE))
     calls = (weights[block] @ patterns > -offsets[block, None] for block in blocks)
-    return 0.5 + np.concatenate([called @ gain for called in calls])
+    return np.concatenate([0.5 + called @ gain for called in calls], dtype=float)
 
 
 def best_subset(rule: Rule, votes: Flags, y: Ints) -> tuple[Floats, float, Flags]:

@@ -1,0 +1,47 @@
+"""Small cohorts, and the models trained on them, made once for all tests."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from ess_drivers.sim import tissue
+from ess_drivers.sim.cohort import simulate_cohort
+from ess_models.cohort import make_cohort
+from ess_models.labels import assign_classes
+from ess_models.training.fit import train
+from ess_models.training.options import TrainOptions
+
+PIXELS_NM = np.polyval([-1.8e-5, 0.38, 260.0], np.arange(2048))
+
+
+@cache
+def colon(patients=40, seed=1, looks=1):
+    made = simulate_cohort(patients, seed, looks)
+    return assign_classes(make_cohort(pd.DataFrame(made.columns), made.spectra, made.wavelength_nm))
+
+
+@cache
+def trained(method="auto", **options):
+    return train(*colon(), TrainOptions(method, **options))
+
+
+def cohort_of(spectra, axis, y, channels=None, lesions_each=2):
+    """With the labels `a` (positive) and `b`."""
+    number = np.arange(len(y))
+    rows = {"patient": number // lesions_each, "lesion": number, "label": np.where(y, "a", "b")}
+    return assign_classes(make_cohort(pd.DataFrame(rows), spectra, axis, channels), "a")
+
+
+def laboratory(rows, seed, ripple=0.0, apart=1.0):
+    """Tissue on a quiet 10 nm table. The ripple, if any, is a second sign of the class."""
+    rng = np.random.default_rng(seed)
+    axis, y = np.arange(360.0, 741, 10), rng.random(rows) < 0.4
+    traits = tissue.typical(apart * y) + tissue.variation(rng, 1.5 * tissue.LESION_SD, rows)
+    spectra = tissue.reflectance(traits, axis) * rng.normal(1, 1e-4, (rows, len(axis)))
+    spectra *= 1 + ripple * np.outer(y + rng.normal(0, 0.25, rows), np.sin(axis / 6.5))
+    return cohort_of(spectra, axis, y)
+
+
+def on_pixels(cohort):
+    return np.array([np.interp(PIXELS_NM, cohort.axis, row) for row in cohort.spectra])
