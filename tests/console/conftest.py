@@ -1,0 +1,56 @@
+import pytest
+
+from support.cart import PATIENCE_S, running
+from support.console import chromium, serving
+
+# Notes each face that the stage takes, and the pitches of each sound.
+WITNESS = """
+window.faces = [];
+window.sounds = [];
+new MutationObserver((changes) => {
+  faces.push(...changes.map((change) => change.oldValue), document.body.dataset.face);
+}).observe(document, {subtree: true, attributeFilter: ["data-face"], attributeOldValue: true});
+const setValue = AudioParam.prototype.setValueAtTime;
+AudioParam.prototype.setValueAtTime = function (value, at) {
+  if (value > 20) (this.notes ??= []).push(value);
+  return setValue.call(this, value, at);
+};
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function () {
+  sounds.push(`${this.type} ${this.frequency.notes}`);
+  return start.call(this);
+};
+"""
+
+
+# Playwright's event loop takes over the thread, so it must not outlast a module.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser):
+    """A script error, or anything that the security policy blocks, fails the test."""
+    problems = []
+    with browser.new_context(viewport={"width": 1180, "height": 820}) as context:
+        context.set_default_timeout(PATIENCE_S * 1000)
+        context.add_init_script(WITNESS)
+        opened = context.new_page()
+        opened.on("pageerror", problems.append)
+        opened.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
+        yield opened
+    assert problems == []
+
+
+@pytest.fixture
+def cart(tmp_path):
+    with running(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def console(cart):
+    with serving(cart.client) as opened:
+        yield opened

@@ -1,0 +1,206 @@
+"""No answer is shown as current unless it is."""
+
+import base64
+import io
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+from matplotlib.image import imread
+from playwright.sync_api import expect
+
+from ess_daemon.client import Client
+from ess_daemon.console.server import Patience
+from support.cart import running, until
+from support.console import PATIENT, frozen, press_on, serving, shows
+
+
+def faces(page):
+    return set(page.evaluate("faces.splice(0)"))
+
+
+def lists(page, *verdicts):
+    expect(page.locator("#lesions .standing")).to_have_text([*verdicts, "Next"])
+
+
+@contextmanager
+def stalled(console):
+    entered, released = threading.Event(), threading.Event()
+    console.loop.call_soon_threadsafe(lambda: (entered.set(), released.wait()))
+    entered.wait()
+    try:
+        yield
+    finally:
+        released.set()
+
+
+@pytest.fixture(params=["frozen tab", "stalled server"])
+def held_up(request, page):
+    return lambda console: frozen(page) if request.param == "frozen tab" else stalled(console)
+
+
+def test_a_reload_shows_old_answers_only_in_the_list(page, cart, console):
+    cart.prepare()
+    page.goto(console.url)
+    press_on(page, "clear_neoplastic", "neoplastic")
+    page.reload()
+    shows(page, "ready")
+    lists(page, "Neoplastic")
+    assert "neoplastic" not in faces(page)
+    expect(page.locator("#spectra .frame")).to_have_count(0)
+
+
+def test_it_clears_at_the_next_press_and_the_next_patient(page, tmp_path):
+    with running(tmp_path, real_time=True) as cart, serving(cart.client) as console:
+        cart.prepare()
+        page.goto(console.url)
+        press_on(page, "clear_neoplastic", "neoplastic")
+        faces(page)
+        press_on(page, "clear_non-neoplastic", "non-neoplastic")
+        assert "measuring" in faces(page)
+        cart.client.start_procedure("P2")
+        shows(page, "calibrate")
+        lists(page)
+        expect(page.locator("#probability")).to_have_text("–")  # noqa: RUF001
+
+
+def test_it_clears_after_a_while(page, cart):
+    cart.prepare()
+    with serving(cart.client, replace(PATIENT, hold_ms=600_000, silence_ms=10**7)) as console:
+        page.goto(console.url)
+        press_on(page, "clear_neoplastic", "neoplastic")
+        page.evaluate(
+            "() => { const now = performance.now.bind(performance);"
+            "performance.now = () => now() + 600_000; }"
+        )
+        shows(page, "ready")
+
+
+def test_a_delayed_verdict_goes_only_in_the_list(page, cart, held_up):
+    cart.prepare()
+    with serving(cart.client, replace(PATIENT, late_ms=300)) as console:
+        page.goto(console.url)
+        shows(page, "ready")
+        with held_up(console):
+            cart.measure("clear_neoplastic")
+            time.sleep(0.4)
+        shows(page, "late")
+        lists(page, "Neoplastic")
+        assert "neoplastic" not in faces(page)
+
+
+def test_a_superseded_verdict_is_never_painted(page, cart, console, held_up):
+    cart.prepare()
+    page.goto(console.url)
+    shows(page, "ready")
+    with held_up(console):
+        cart.measure("clear_non-neoplastic")
+        time.sleep(0.15)
+        cart.measure("clear_neoplastic")
+    shows(page, "neoplastic")
+    lists(page, "Non-neoplastic", "Neoplastic")
+    assert "non-neoplastic" not in faces(page)
+
+
+@pytest.mark.parametrize("skew_ms", [3_600_000, -3_600_000])
+def test_the_two_clocks_need_not_agree(page, cart, skew_ms):
+    page.add_init_script(f"{{ const now = Date.now; Date.now = () => now() + {skew_ms}; }}")
+    cart.prepare()
+    with serving(cart.client) as console:
+        page.goto(console.url)
+        shows(page, "ready")
+        press_on(page, "clear_neoplastic", "neoplastic")
+
+
+def test_a_daemon_restart(page, tmp_path):
+    with tempfile.TemporaryDirectory(prefix="ess-") as sockets:
+        where = {"publish": f"ipc://{sockets}/publish", "control": f"ipc://{sockets}/control"}
+        patience = replace(PATIENT, silence_ms=Patience.silence_ms)
+        with serving(Client(**where), patience) as console:
+            page.goto(console.url)
+            expect(page.locator("#advice")).to_contain_text("The daemon is not answering")
+            with running(tmp_path, **where) as cart:
+                cart.prepare()
+                shows(page, "ready")
+                cart.measure("clear_neoplastic")
+                lists(page, "Neoplastic")
+            shows(page, "lost")
+            expect(page.locator("#advice")).to_contain_text("The daemon is not answering")
+            faces(page)
+            with running(tmp_path, **where) as cart:
+                shows(page, "ready")
+                cart.measure("blood")
+                expect(page.locator('[data-lesion="2"] button')).to_have_count(1)
+                assert "neoplastic" not in faces(page)
+
+
+def test_a_console_restart(page, cart):
+    cart.prepare()
+    with serving(cart.client) as console:
+        page.goto(console.url)
+        press_on(page, "clear_neoplastic", "neoplastic")
+    shows(page, "lost")
+    expect(page.locator("#advice")).to_contain_text("console's server")
+    expect(page.locator("#mark-simulated")).to_be_visible()
+    faces(page)
+    cart.client.request("sim", scene="clear_non-neoplastic")
+    cart.client.trigger()
+    until(lambda: cart.client.status().seq == 2)
+    with serving(cart.client, port=console.port):
+        shows(page, "ready")
+        lists(page, "Neoplastic", "Non-neoplastic")
+    assert not faces(page) & {"neoplastic", "non-neoplastic"}
+
+
+def test_a_silent_server_is_named(page, cart):
+    with serving(cart.client, Patience()) as console:
+        page.goto(console.url)
+        shows(page, "patient")
+        with stalled(console):
+            expect(page.locator("#advice")).to_contain_text("console's server")
+        shows(page, "patient")
+
+
+def test_a_hung_script_cannot_keep_a_verdict_up(page, cart):
+    frames, hanging = [], []
+    devtools = page.context.new_cdp_session(page)
+
+    def keep(frame):
+        frames.append(frame["data"])
+        devtools.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
+
+    def orange_share():
+        page.wait_for_timeout(50)
+        if not frames:
+            return None
+        pixels = imread(io.BytesIO(base64.b64decode(frames[-1])))
+        stage = pixels[: len(pixels) // 2]
+        return ((stage[..., 0] > 0.9) & (abs(stage[..., 1] - 0.54) < 0.1)).mean()
+
+    def press_until_shown():
+        cart.measure("clear_neoplastic")
+        page.wait_for_timeout(300)
+        return orange_share()
+
+    cart.prepare()
+    with serving(cart.client, replace(PATIENT, silence_ms=2000)) as console:
+        page.goto(console.url)
+        shows(page, "ready")
+        page.route("**/hang", lambda route: hanging.append(route))
+        devtools.on("Page.screencastFrame", keep)
+        devtools.send("Page.startScreencast", {"format": "png", "maxWidth": 300})
+        until(press_until_shown)
+        # The script blocks on a request that is left unanswered. A debugger would stop more.
+        page.evaluate(
+            """() => { setTimeout(() => {
+              const request = new XMLHttpRequest();
+              request.open("GET", "/hang", false);
+              request.send();
+            }); }"""
+        )
+        until(lambda: orange_share() == 0 and hanging)
+        hanging[0].fulfill(body="")
+        devtools.send("Page.stopScreencast")
