@@ -36,6 +36,9 @@ class Detector:
         # A count's worth of rounding is the least noise that a converter has.
         self.read_noise = max(float(np.std(dark[1] - dark[0])) / 2**0.5, 0.3)
         self._linear = self._linear_table()
+        self._masked = np.array(instrument.dark_pixels, dtype=int)
+        self._dark_uv = 0.0
+        self._dark_uv = float(np.mean([self.stray_uv(frame) for frame in darks]))
 
     def _linear_table(self) -> Floats:
         """The corrected value of each possible count: one look-up beats a polynomial."""
@@ -45,6 +48,14 @@ class Detector:
             scaled = np.maximum(counts, 0) * instrument.count_scale
             counts /= np.polyval(instrument.nonlinearity[::-1], scaled)
         return counts
+
+    def stray_uv(self, frame: Counts) -> float:
+        """Ultraviolet light in an unlit frame. Only masked pixels tell it from a drifting dark."""
+        if not len(self._masked):
+            return 0.0
+        uv = frame[self.window][self._starts[UV] : self._starts[UV + 1]]
+        masked = frame[self._masked]
+        return float(uv.sum() / len(uv) - masked.sum() / len(masked)) - self._dark_uv
 
     def linear(self, counts: Counts) -> Floats:
         return self._linear.take(counts)
@@ -64,6 +75,7 @@ class Burst:
         self.total = np.zeros(len(detector.wavelength_nm))
         self.net_bands: list[list[float]] = []
         self.background_bands: list[list[float]] = []
+        self.stray_uv = 0.0  # summed over the backgrounds
         self._background: Floats | None = None
         for counts in frames:
             self.add(counts)
@@ -74,6 +86,7 @@ class Burst:
         light = self.detector.linear(counts)
         if self._background is None:
             self._background = light
+            self.stray_uv += self.detector.stray_uv(frame)
             self.background_bands.append(self.detector.bands(light))
         else:
             light -= self._background

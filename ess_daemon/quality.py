@@ -28,7 +28,8 @@ def unsteady(burst: Burst) -> Reason | None:
 
     # An endoscope gives no ultraviolet, so any in a background came from our lamp: frames are
     # out of step, or light carries over from one to the next.
-    if signal[UV] < -noise or spread[UV] > LAMP_IN_BACKGROUND * abs(signal[UV]) + noise:
+    stray = max(spread[UV], burst.stray_uv / len(burst.nets))
+    if signal[UV] < -noise or stray > LAMP_IN_BACKGROUND * abs(signal[UV]) + noise:
         return "hardware_fault"
     for change, light in zip(spread, signal, strict=True):
         if change > AMBIENT_SPREAD * abs(light) + noise:

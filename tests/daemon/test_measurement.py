@@ -113,6 +113,16 @@ def test_a_dim_spectrum_is_low_signal(calibrated):
     assert calibrated.gate() == "low_signal"
 
 
+def test_light_carried_into_every_background_alike_fails_but_a_drifting_dark_passes(calibrated):
+    calibrated.bench.set_scene("borderline")
+    calibration = calibrated.calibration
+    frames = np.array(calibrated.frames(BURST, calibration.flashes))
+    assert failed_gate(Burst(calibration.detector, frames + 300), calibration.reference) is None
+    frames[::2] = 0.92 * frames[::2] + 0.08 * frames[1]
+    burst = Burst(calibration.detector, frames)
+    assert failed_gate(burst, calibration.reference) == "hardware_fault"
+
+
 @given(st.integers(0, 9), st.integers(0, 1000))
 def test_one_saturated_pixel_in_any_frame_fails(calibrated, frame, pixel):
     calibrated.bench.set_scene("borderline")
