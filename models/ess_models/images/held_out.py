@@ -1,0 +1,45 @@
+"""Opinions on held-out patients, as the project's usual evaluation."""
+
+import numpy as np
+import pandas as pd
+
+from ess_models.evaluation import formats
+from ess_models.evaluation.metrics import auc
+from ess_models.evaluation.predictions import CALLS, Predictions
+from ess_models.evaluation.results import Evaluation, assess
+from ess_models.images.fitting import classes_of, stage_rows
+from ess_models.images.heads import STAGES
+from ess_models.images.runtime import Card
+from ess_models.labels import assign_classes
+from ess_models.rows import Rows
+
+
+def stage_aucs(answers: pd.DataFrame, lesions: Rows) -> list[float]:
+    """The paper's two figures. The second is among the lesions that are no adenomas."""
+    adenoma, serrated = answers["p_adenoma"].to_numpy(), answers["p_serrated"].to_numpy()
+    rest = np.maximum(serrated + answers["p_hyperplastic"].to_numpy(), np.finfo(float).tiny)
+    found = []
+    for stage, score in enumerate((adenoma, serrated / rest)):
+        used, y = stage_rows(classes_of(lesions), stage)
+        found.append(auc(y[used].astype(int), score[used]) if len(set(y[used])) > 1 else np.nan)
+    return found
+
+
+def evaluate(answers: pd.DataFrame, rows: Rows, card: Card, held_out: str, seed: int) -> Evaluation:
+    lesions, classes = assign_classes(rows.subset(rows.first_rows), need_both=False)
+    call = answers["verdict"].map(CALLS).to_numpy(np.intp)
+    predictions = Predictions(lesions, classes.y, call, answers["probability"].to_numpy())
+    stages = zip(STAGES, stage_aucs(answers, lesions), strict=True)
+    design = {
+        "Tables": rows.source,
+        "Classes": classes.text,
+        "Method": f"stills, by {card.backbone} ({'fine-tuned' if card.fine_tuned else 'frozen'}); "
+        f"no call from {card.heads.band[0]:g} to {card.heads.band[1]:g}; seed {seed}",
+        "Held out": held_out,
+        "Stages": "\n".join(
+            f"AUC of {name}: {formats.number(None if np.isnan(value) else value, 2)}"
+            for name, value in stages
+        ),
+    }
+    results = assess(predictions, classes, seed=seed, trained_on_simulated=card.simulated)
+    return Evaluation(predictions, results, design, rows.notes)

@@ -1,0 +1,27 @@
+import pytest
+
+from ess_models.images.manifest import Manifest
+from ess_models.images.options import ImageOptions
+from ess_models.images.runtime import ImageModel
+from ess_models.images.train import train
+from support.stills import write_manifest
+
+
+@pytest.fixture(scope="session")
+def training_manifest(tmp_path_factory):
+    return write_manifest(tmp_path_factory.mktemp("training"), patients=16, seed=0)
+
+
+@pytest.fixture(scope="session")
+def model_folder(training_manifest, tmp_path_factory):
+    """The real ImageNet ResNet-50, with heads for the generated textures."""
+    options = ImageOptions(fine_tune=False, augmentations=1)
+    trained = train(Manifest.read(training_manifest), options, tell=lambda line: None)
+    folder = tmp_path_factory.mktemp("model")
+    ImageModel.save(folder, trained.card, trained.graph)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_folder):
+    return ImageModel.load(model_folder, threads=1)
