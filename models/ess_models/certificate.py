@@ -47,9 +47,10 @@ class Certificate(BaseModel):
 
     def covers(self, looks: int, instrument: str) -> bool:
         """Whether a verdict at a lesion's look number `looks`, on this instrument, is certified."""
-        kind = instrument_kind(instrument)
-        return bool(kind) and any(
-            1 <= looks <= claim.looks and instrument_kind(claim.instrument) == kind
+        # A simulated cohort that names no instrument came from the simulated bench.
+        kinds = {instrument_kind(instrument)} - {""} | ({""} if self.simulated else set())
+        return any(
+            1 <= looks <= claim.looks and instrument_kind(claim.instrument) in kinds
             for claim in self.claims
         )
 

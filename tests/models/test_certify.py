@@ -130,11 +130,15 @@ def test_training_rows_under_new_names_are_refused(ess, trained, model, tmp_path
     assert "saw these patients" in ess("certify", model, table).err
 
 
-def test_a_simulated_model_is_not_certified_on_measured_tissue(ess, tmp_path):
-    table = write_spectra(tmp_path / "old.csv", 10, 0, source="simulated")
+def test_a_simulated_model_is_certified_only_for_the_simulated_bench(ess, tmp_path):
+    table = write_spectra(tmp_path / "old.csv", 30, 0, source="simulated")
     ess("train", table, "--out", model := tmp_path / "m.ess", "--method", "pca-svm", "--jobs", 1)
     ran = ess("certify", model, write_spectra(tmp_path / "new.csv", 10, 1))
     assert (ran.code, "these are measured" in ran.err) == (2, True)
+    table = write_spectra(tmp_path / "new.csv", 300, 1, source="simulated")
+    assert "for the simulated bench" in ess("certify", model, table, "--npv", 0.8).out
+    assert certificate_of(model).simulated
+    assert certificate_of(model).covers(1, "USB2000+")
 
 
 def test_a_damaged_certificate_is_an_error(model):

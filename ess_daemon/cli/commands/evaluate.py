@@ -130,8 +130,9 @@ def certify(
             print(f"The earlier {path} stands. Delete it if this result puts it in doubt.")
         raise typer.Exit(1)
     record(trial, model, model_file)
-    print(f"Wrote {path}, for {trial.instrument or 'an unnamed instrument'}.")
-    if not trial.instrument:
+    covered = trial.instrument or ("the simulated bench" if model.simulated else "")
+    print(f"Wrote {path}, for {covered or 'an unnamed instrument'}.")
+    if not covered:
         print("No daemon will use it until you name the spectrometer: rerun with --instrument.")
 
 
