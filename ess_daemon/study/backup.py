@@ -31,7 +31,8 @@ def back_up(journal: Journal, out: Path) -> int:
     out.parent.mkdir(parents=True, exist_ok=True)
     draft = out.with_name(f".{out.name}.{secrets.token_hex(4)}")
     try:
-        draft.touch(0o660, exist_ok=False)  # patients' records: for the owner and the group
+        draft.touch(0o600, exist_ok=False)
+        draft.chmod(0o660)  # as the journal itself: for the owner and the group
         with closing(sqlite3.connect(draft, isolation_level=None)) as copy:
             last = _copy(journal.db, copy)
         with draft.open("rb") as stream:
@@ -63,5 +64,6 @@ def _copy(source: sqlite3.Connection, copy: sqlite3.Connection) -> int:
             places = ", ".join("?" * (len(rows[0]) - 1))
             copy.executemany(f"INSERT INTO {table} VALUES ({places})", (row[1:] for row in rows))
             done = rows[-1][0]
-    copy.executescript("COMMIT; PRAGMA journal_mode = WAL")  # as a daemon expects to find it
+    copy.execute("COMMIT")
+    copy.execute("PRAGMA journal_mode = WAL")  # as a daemon expects to find it
     return ends["answers"]

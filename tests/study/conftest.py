@@ -1,0 +1,35 @@
+import shutil
+
+import pytest
+
+from ess_models.model import shipped_model_path
+from support.study import small_study
+
+
+@pytest.fixture(scope="session")
+def studies(tmp_path_factory):
+    """The same presses in each mode: by name, the state folder and the daemon's history."""
+    made = {}
+    for name, settings in {
+        "diagnosed": {"mode": "diagnose"},
+        "collected": {"mode": "collect"},
+        "blinded": {"mode": "collect", "model": shipped_model_path()},
+    }.items():
+        folder = tmp_path_factory.mktemp(name)
+        made[name] = folder, small_study(folder, **settings)
+    return made
+
+
+@pytest.fixture
+def diagnosed(studies, tmp_path):
+    return shutil.copytree(studies["diagnosed"][0], tmp_path / "diagnosed")
+
+
+@pytest.fixture
+def collected(studies, tmp_path):
+    return shutil.copytree(studies["collected"][0], tmp_path / "collected")
+
+
+@pytest.fixture
+def blinded(studies, tmp_path):
+    return shutil.copytree(studies["blinded"][0], tmp_path / "blinded")

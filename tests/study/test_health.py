@@ -1,0 +1,81 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ess_daemon.health import drift_warnings
+from ess_daemon.journal import JournalWriter
+
+
+@pytest.fixture
+def cart(tmp_path):
+    """A journal that is filled with bare figures, as months of use would fill it."""
+    rng = np.random.default_rng(0)
+
+    class Months:
+        def procedures(self, count, output=1.0, uv=1.0, serial="A"):
+            for _ in range(count):
+                number = journal.next_calibration()
+                message = {
+                    **dict.fromkeys(("journal", "boot", "patient", "instrument"), "x"),
+                    **dict.fromkeys(("integration_ms", "flashes", "level", "uv_noise"), 1),
+                    **{"calibration": number, "procedure": number, "serial": serial},
+                    **{"time": "2027-01-01T00:00:00Z", "simulated": True, "axis_error_nm": None},
+                    "output": 5000 * output * rng.uniform(0.8, 1.2),
+                    "uv_share": 0.6 * uv * rng.uniform(0.65, 1),
+                }
+                journal.db.execute(
+                    "INSERT INTO calibrations VALUES (?, ?, '', '', '')",
+                    (number, json.dumps(message)),
+                )
+            return drift_warnings(journal)
+
+        def presses(self, count, reason, every):
+            for i in range(count):
+                why = None if i % every else reason
+                message = {"lesion": 1, "look": None if why == "motion" else 1, "reason": why}
+                journal.db.execute(
+                    "INSERT INTO answers (message) VALUES (?)", [json.dumps(message)]
+                )
+            return drift_warnings(journal)
+
+    with JournalWriter(tmp_path / "journal.sqlite", True) as journal:
+        yield Months()
+
+
+def test_probes_alone_raise_no_warning(cart):
+    assert cart.procedures(0) == []
+    assert not any(cart.procedures(1) for _ in range(300))
+    assert cart.procedures(1, output=0.3, uv=0.3) == []
+
+
+def test_slow_fading_is_measured_from_the_start(cart):
+    for step in range(200):
+        warnings = cart.procedures(2, output=1 - step / 380)
+    assert len(warnings) == 1
+    assert "lamp's output has fallen" in warnings[0]
+    assert cart.procedures(3) == []  # a new lamp
+
+
+def test_a_new_spectrometer_has_its_own_baseline(cart):
+    cart.procedures(100)
+    assert cart.procedures(60, output=0.4, serial="B") == []
+    (warning,) = cart.procedures(5, output=0.4, uv=0.5, serial="B")
+    assert "ultraviolet" in warning
+
+
+def test_rejections_warn_when_they_rise(cart):
+    assert cart.presses(300, "motion", every=10) == []
+    assert cart.presses(100, "uncertain", every=2) == []
+    assert "50% of recent measurements failed, against 10%" in cart.presses(100, "motion", 2)[0]
+    assert "25% of recent presses unfamiliar" in cart.presses(100, "unfamiliar", 4)[0]
+
+
+def test_the_table_has_a_row_a_procedure(ess, collected):
+    rows = pd.read_csv(io.StringIO(ess("health", "--csv", "--state-dir", collected).out))
+    assert rows["presses"].tolist() == [7, 6]
+    assert rows["rejection_rate"].tolist() == [0.143, 0]
+    assert (rows[["output", "uv_share"]] > 0).all(axis=None)
+    assert "14%  no_contact 1" in ess("health", "--state-dir", collected).out

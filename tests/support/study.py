@@ -1,0 +1,47 @@
+"""Small studies for the tests of the study tools."""
+
+import io
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+
+from support.cart import running
+
+
+def collect_lesion(cart, scene, jar=None, looks=3, **details):
+    """Returns the answers."""
+    answers = [cart.measure(scene)]
+    while sum(bool(answer.look) for answer in answers) < looks and not answers[-1].final:
+        answers.append(cart.measure())
+        assert len(answers) < 20, answers[-1].reason
+    if jar or details:
+        cart.client.request("describe_lesion", jar=jar, **details)
+    cart.client.request("next_lesion")
+    return answers
+
+
+def small_study(state_dir, **settings):
+    """Two patients and five lesions, with a failed measurement and a voided press."""
+    with running(state_dir, centre="North", cart="A", **settings) as cart:
+        cart.prepare("007")
+        collect_lesion(cart, "clear_neoplastic", "1", size_mm=4, location="sigmoid")
+        cart.measure("air")
+        collect_lesion(cart, "borderline", "007", location="=1+1", note="<script>alert(1)</script>")
+        slip = cart.measure("clear_non-neoplastic")
+        cart.client.request("void", seq=slip.seq, reason="<b>foot slipped</b>")
+        cart.prepare("P2")
+        collect_lesion(cart, "clear_non-neoplastic", "A")
+        collect_lesion(cart, "clear_neoplastic", "B")
+        return cart.client.request("history", after_seq=0)["answers"]
+
+
+def exported(ess, state_dir, *options):
+    ran = ess("export", "--state-dir", state_dir, *options)
+    assert ran.code == 0, ran.err
+    return pd.read_csv(io.StringIO(ran.out), dtype=str, keep_default_na=False)
+
+
+def tamper(state_dir, sql, *values):
+    with closing(sqlite3.connect(state_dir / "journal.sqlite")) as db, db:
+        return db.execute(sql, values).fetchall()
