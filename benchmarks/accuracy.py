@@ -2,8 +2,9 @@
 
 All methods get the same folds by patient. Each rejects exactly the 20% of held-out lesions nearest
 its class-balanced boundary. "Bench" puts each held-out spectrum under the simulated probe and reads
-it through the real drivers. The paper's methods are tried with and without training through the
-instrument, and are credited with the better result.
+it through the real drivers. "Plain" is the better of the paper's two when trained on the table
+alone, without copies through the instrument. "Ratio" is `auto` over the better of the first two
+columns, and "strict" over the best of the first three. Means are geometric.
 
     python benchmarks/accuracy.py [SHUFFLES]
 """
@@ -35,6 +36,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 from support.bursts import desk  # noqa: E402
 
 REJECTED = 0.2
+PAPER = ("pca-svm", "vote")
 LOOKS_A_PROBE = 20
 HEADLINE = {
     "cheek, forehead": ("skin_reflectance.csv", "cheek", "forehead"),
@@ -95,26 +97,25 @@ def errors(versions, classes, options, shuffles):
 
 
 def main(shuffles):
-    print(f"{'':<26}{'pca-svm':>9}{'vote':>9}{'auto':>9}{'ratio':>8}")
+    print(f"{'':<25}{'pca-svm':>8}{'vote':>8}{'plain':>8}{'auto':>8}{'ratio':>7}{'strict':>7}")
     headline = []
     for name, cohort, classes in tasks():
         in_band = is_reflectance(cohort)
         versions = [cohort, through_bench(cohort)] if in_band else [cohort]
         measure = partial(errors, versions, classes, shuffles=shuffles)
-        paper = [
-            np.min([measure(TrainOptions(method, augment=a)) for a in {True, not in_band}], axis=0)
-            for method in ("pca-svm", "vote")
-        ]
+        paper = [measure(TrainOptions(method)) for method in PAPER]
+        plain = [measure(TrainOptions(m, augment=False)) for m in PAPER] if in_band else paper
         auto = measure(TrainOptions())
-        ratios = auto / np.min(paper, axis=0)
-        for where, *each, ratio in zip(("table", "bench"), *paper, auto, ratios, strict=False):
-            shown = "".join(f"{error:>9.1%}" for error in each)
-            print(f"{name:<19}{where:<7}{shown}{ratio:>8.2f}", flush=True)
+        ratios = auto / np.array([np.min(paper, axis=0), np.min(paper + plain, axis=0)])
+        rows = np.transpose([*paper, np.min(plain, axis=0), auto])
+        for where, row, (ratio, strict) in zip(("table", "bench"), rows, ratios.T, strict=False):
+            shown = "".join(f"{error:>8.1%}" for error in row)
+            print(f"{name:<19}{where:<6}{shown}{ratio:>7.2f}{strict:>7.2f}", flush=True)
         if name in HEADLINE:
-            headline.append(ratios[[0, -1]])
+            headline.append(ratios.T[[0, -1]])
     if headline:
-        table, bench = gmean(headline)
-        print(f"Geometric mean of the first three tasks: {table:.2f}; with the bench: {bench:.2f}")
+        for where, (ratio, strict) in zip(("table", "bench"), gmean(headline), strict=True):
+            print(f"{'mean of first 3':<19}{where:<38}{ratio:>7.2f}{strict:>7.2f}")
 
 
 if __name__ == "__main__":

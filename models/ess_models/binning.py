@@ -1,6 +1,7 @@
 """Averaging an instrument's pixels, or a table's columns, into the bins of a model's axis."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from ess_models.errors import InputError
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+Ints = NDArray[np.integer[Any]]
 
 # A coarser source has lost detail that the model relies on, and interpolation cannot restore it.
 _COARSEST = 2.05

@@ -13,6 +13,7 @@ from ess_models.errors import InputError
 # Each name removes the overall intensity, so fractions and percent are the same to a model.
 Name = Literal["ratio", "log", "snv"]
 REFERENCE_NM = 650.0
+LEAST_SCALE = 1e-12  # of the spectrum's length; anything less is rounding
 LOG_FLOOR = 0.01  # of the reference: noise can take the bottom of a blood band below zero
 
 
@@ -55,8 +56,7 @@ class Preprocessing:
         """As shown to people. A spectrum that has no scale becomes NaN."""
         if self.name == "snv":
             return np.hstack([_snv(binned[:, span]) for span in self.spans.values()])
-        scale = binned[:, [self.reference]]
-        return binned / np.where(scale > 0, scale, np.nan)
+        return _divided(binned, binned[:, [self.reference]], binned)
 
     def features(self, binned: Floats) -> Floats:
         """As the members see them. A row is all finite or all NaN."""
@@ -67,4 +67,9 @@ class Preprocessing:
 
 def _snv(spectra: Floats) -> Floats:
     centred = spectra - spectra.mean(axis=1, keepdims=True)
-    return np.asarray(centred / np.sqrt(np.mean(centred**2, axis=1, keepdims=True)))
+    return _divided(centred, np.sqrt(np.mean(centred**2, axis=1, keepdims=True)), spectra)
+
+
+def _divided(values: Floats, scale: Floats, spectra: Floats) -> Floats:
+    least = LEAST_SCALE * np.linalg.norm(spectra, axis=1, keepdims=True)
+    return np.asarray(values / np.where(scale > least, scale, np.nan))

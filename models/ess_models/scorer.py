@@ -9,12 +9,13 @@ from ess_models.binning import Binning, Floats
 from ess_models.decision import Look
 from ess_models.errors import InputError
 from ess_models.members import Ensemble, distances_from
-from ess_models.preprocessing import LOG_FLOOR
+from ess_models.preprocessing import LEAST_SCALE, LOG_FLOOR
 
 if TYPE_CHECKING:
     from ess_models.model import Model
 
 _NO_SCORE = Look(math.nan, True)
+_LARGEST = 1e100
 
 
 class _Folded:
@@ -71,6 +72,11 @@ class Scorer:
         self._binning = binning = Binning.between(wavelength_nm, model.axis)
         self._shape = wavelength_nm.shape
         self.pixels = slice(int(binning.index.min()), int(binning.index.max()) + 1)
+        # Without the padding, binning takes only calls that the daemon has just made on the frames.
+        used = binning.weights > 0
+        self._index, self._weights = binning.index[used], binning.weights[used]
+        self._starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
+        self._reference = preprocessing.reference
 
         self._features_and_one = np.ones(len(model.axis) + 1)
         self._features = self._features_and_one[:-1]
@@ -80,20 +86,24 @@ class Scorer:
         self._members = _Folded(model.ensemble, *checks, gate)
         self._quiet_members = _Folded(quiet.ensemble) if quiet else None
 
-    @np.errstate(all="ignore")
     def look(self, reflectance: Floats) -> Look:
         """Score one spectrum, given on the whole of the instrument's axis."""
         if reflectance.shape != self._shape:
             raise ValueError(f"expected {self._shape[0]} pixels, not shape {reflectance.shape}")
+        shares = reflectance.take(self._index)
+        # These two checks leave nothing below that can overflow, which spares a costly np.errstate.
+        length = math.sqrt(np.vdot(shares, shares))
+        if not length < _LARGEST:
+            return _NO_SCORE
+        shares *= self._weights
         features, name = self._features, self._preprocessing.name
-        np.vecdot(reflectance.take(self._binning.index), self._binning.weights, features)
+        np.add.reduceat(shares, self._starts, out=features)
         if name == "snv":
             features -= features.sum() / len(features)
             scale = math.sqrt(features.dot(features) / len(features))
         else:
-            scale = features.item(self._preprocessing.reference)
-        # The floor below would hide an infinitely negative value, so look for one first.
-        if not (scale > 0 and math.isfinite(features.dot(features))):
+            scale = features.item(self._reference)
+        if not scale > max(length * LEAST_SCALE, 1 / _LARGEST):
             return _NO_SCORE
         features /= scale
         if name == "log":

@@ -21,7 +21,8 @@ def test_a_bin_is_the_mean_of_its_pixels():
 def test_no_step_or_offset_shifts_the_spectrum(step, offset):
     source = np.arange(330 - offset * step, 760 + step, step)
     centres = Binning.between(source, AXIS)(source[None])[0]
-    assert centres == pytest.approx(AXIS, abs=0.07 * min(step, 5))
+    # A pixel that two bins share counts as flat, which moves a centre by this much at most.
+    assert centres == pytest.approx(AXIS, abs=step / 8 + 1e-9)
 
 
 def test_curved_pixels_keep_each_centre():

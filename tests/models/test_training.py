@@ -128,6 +128,9 @@ def test_cohorts_that_cannot_be_learnt_from():
     spectra[[3, 8]] = 0
     with pytest.raises(InputError, match=r"rows 5, 10: the spectrum is not positive at 650 nm"):
         fit_model(replace(cohort, spectra=spectra), classes)
+    spectra[[3, 8]] = 0.1
+    with pytest.raises(InputError, match=r"rows 5, 10: the spectrum is flat"):
+        fit_model(replace(cohort, spectra=spectra), classes, TrainOptions(preprocess="snv"))
     with pytest.raises(InputError, match="same shape"):
         fit_model(replace(cohort, spectra=np.ones_like(spectra)), classes)
     with pytest.raises(InputError, match="Use --preprocess snv"):

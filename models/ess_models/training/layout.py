@@ -104,7 +104,7 @@ def _band_axis(axis: Floats) -> Floats:
     if np.diff(inside).max() >= STEP_NM:
         return np.asarray(inside)
     grid = np.arange(BAND_NM[0], BAND_NM[1] + 1, STEP_NM)
-    return grid[(grid >= axis[0]) & (grid <= axis[-1])]
+    return np.asarray(grid[(grid >= axis[0]) & (grid <= axis[-1])])
 
 
 def _thinned(axis: Floats, most: int) -> Floats:

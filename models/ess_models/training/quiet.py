@@ -16,7 +16,7 @@ from ess_models.members import Ensemble, Quiet, squared_length
 from ess_models.training.auto import Auto
 from ess_models.training.base import Method, in_row_order, patient_folds
 
-QUIET_NOISES = [0.25, 0.25]  # so that these members too survive resampling and a good instrument
+QUIET_NOISES = [0.15]  # so that these members too survive resampling and a good instrument
 _DIRECTIONS = 20
 _MISTAKEN = 0.01  # of spectra through the instrument may pass for quiet
 

@@ -31,7 +31,7 @@ class TwoPlanes(NamedTuple):
 
     def margins(self, points: Floats) -> Floats:
         """From the low plane and from the high one."""
-        return np.add.outer(points @ self.w, np.array([self.b_low, self.b_high]))
+        return np.column_stack([points @ self.w + b for b in (self.b_low, self.b_high)])
 
 
 def solve_two_planes(

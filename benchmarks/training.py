@@ -1,0 +1,122 @@
+"""Training time and memory, the search over subsets, and the cost of one look.
+
+python benchmarks/training.py [methods] [growth] [search] [look]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ess_drivers.sim import tissue
+from ess_drivers.sim.cohort import simulate_cohort
+from ess_models.cohort import make_cohort, read_cohort, write_cohort
+from ess_models.labels import assign_classes
+from ess_models.model import Model, shipped_model_path
+from ess_models.training import voting
+from ess_models.training.base import in_row_order, patient_folds
+from ess_models.training.ensembles import Vote
+from ess_models.training.fit import fit_model
+from ess_models.training.layout import lay_out
+from ess_models.training.options import METHODS, TrainOptions
+from ess_models.training.pca_svm import PcaSvm
+
+SKIN = Path(__file__).resolve().parents[2] / "shared" / "data" / "skin_reflectance.csv"
+REFITTED = 8  # subsets, from which the time for all 4,095 is scaled
+
+
+def colon(spectra):
+    made = simulate_cohort(spectra // 5, seed=1)
+    return pd.DataFrame(made.columns)[:spectra], made.spectra[:spectra], made.wavelength_nm
+
+
+def time_command(spectra, methods):
+    """The whole of `ess train`, with its imports and the reading of the table."""
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "cohort.csv")
+        write_cohort(table, *colon(spectra))
+        for method in methods:
+            command = ["train", table, "--out", Path(folder, "m.ess"), "--method", method]
+            start = time.perf_counter()
+            with subprocess.Popen(
+                [sys.executable, "-m", "ess_daemon", *command], stdout=subprocess.DEVNULL
+            ) as process:
+                _, status, used = os.wait4(process.pid, 0)
+            assert status == 0
+            print(
+                f"{method:<16}{spectra:>7,} spectra{time.perf_counter() - start:>7.1f} s"
+                f"{used.ru_utime + used.ru_stime:>7.1f} s of CPU{used.ru_maxrss / 1024:>6.0f} MiB",
+                flush=True,
+            )
+
+
+def methods():
+    time_command(500, METHODS)
+
+
+def growth():
+    for spectra in (5_000, 50_000):
+        time_command(spectra, ["auto"])
+
+
+def search():
+    cohort, classes = assign_classes(make_cohort(*colon(500)))
+    layout, y = lay_out(cohort, TrainOptions("vote")), classes.y
+    steps, folds = layout.preprocessing, patient_folds(y, cohort.groups, 0)
+    X = steps.features(steps.bin(cohort.spectra, cohort.axis, cohort.channels))
+
+    def held_out(index):
+        region = layout.regions[index]
+        fits = [PcaSvm(region.columns).fit_as(X[a], y[a], region.components, 0.1) for a, _ in folds]
+        parts = [fit.decision_function(X[b]) for fit, (_, b) in zip(fits, folds, strict=True)]
+        return in_row_order(folds, parts) > 0
+
+    def seconds(work):
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    subsets = np.random.default_rng(0).permutation(voting.all_subsets(12))[:REFITTED]
+    with threadpool_limits(1):
+        once = seconds(lambda: [held_out(index) for index in range(12)])
+        votes = np.column_stack([held_out(index) for index in range(12)])
+        cached = seconds(lambda: voting.best_subset(Vote.rule, votes, y))
+        refit = seconds(lambda: [held_out(i) for s in subsets for i in np.flatnonzero(s)])
+    refit *= 4095 / REFITTED
+    print(
+        f"4,095 subsets: {once:.2f} s for the votes and {cached * 1e3:.0f} ms for the search; "
+        f"refitting would take {refit:.0f} s, {refit / (once + cached):.0f} times as long"
+    )
+
+
+def look():
+    pixels_nm = np.polyval([-1.8e-5, 0.38, 260.0], np.arange(2048))
+    spectrum = tissue.reflectance(tissue.typical(0.0), pixels_nm)
+    models = {"shipped": Model.load(shipped_model_path())}
+    models["vote"] = fit_model(*assign_classes(make_cohort(*colon(300))), TrainOptions("vote"))
+    if SKIN.exists():
+        models["skin"] = fit_model(*assign_classes(read_cohort(SKIN), "cheek", "forehead"))
+    for name, model in models.items():
+        scorer = model.on_axis(pixels_nm)
+        for pause_s in (0, 0.02):
+            times_us = []
+            for _ in range(200):
+                if pause_s:
+                    time.sleep(pause_s)
+                start = time.perf_counter_ns()
+                scorer.look(spectrum)
+                times_us.append((time.perf_counter_ns() - start) / 1e3)
+            median, p99 = np.percentile(times_us, (50, 99))
+            print(f"look, {name:<8}{pause_s * 1e3:3.0f} ms idle: {median:4.0f} us, p99 {p99:.0f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (methods, growth, search, look)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
