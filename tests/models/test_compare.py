@@ -128,3 +128,12 @@ def test_bad_predictions(ess, tmp_path, predictions, message):
     (model := tmp_path / "model.csv").write_text(predictions)
     ran = ess("compare", sheet, model)
     assert (ran.code, message in ran.err) == (2, True), ran.err
+
+
+def test_a_column_of_probabilities_is_a_reader_and_its_mistakes_are_named(ess, compare, tmp_path):
+    rows = "lesion;label;age;dr;model\n1;TA;61;TA;0,9\n2;TA;50;HP;80%\n3;HP;72;HP;{}\n"
+    (sheet := tmp_path / "sheet.csv").write_text(rows.format("1e-3"))
+    readers = compare(sheet)["readers"]
+    assert (list(readers), readers["model"]["measures"]["auc"]["value"]) == (["dr", "model"], 1)
+    sheet.write_text(rows.format("#DIV/0!"))
+    assert "row 4, column model" in ess("compare", sheet).err

@@ -19,6 +19,7 @@ from ess_models.wording import listed
 _DETAILS = {"patient", "lesion", "label", "histology", "pathology", "truth", "reason", "note"}
 _DETAILS |= {"centre", "source", "size_mm", "location", "x", "y", "date", "instrument", "fold"}
 _SCORE = "_probability"
+_PROBABILITY = r"0?[.,]\d+|0|1([.,]0*)?|[\d.,]+[eE](-\d+|\+0+)|[\d.,]+\s?%"
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,9 @@ def _has_calls(table: Table, column: str, classes: Classes) -> bool:
 
 
 def _has_probabilities(table: Table, column: str) -> bool:
-    try:
-        values = table.numbers(column)
-    except InputError:
-        return False
-    return bool(((values >= 0) & (values <= 1)).sum() > (~np.isnan(values)).sum() / 2)
+    """Whether most cells look like one. The others will then be reported as mistakes."""
+    cells = table.text[column][table.text[column] != ""]
+    return bool(cells.str.fullmatch(_PROBABILITY).sum() > len(cells) / 2)
 
 
 def _varies_in_lesion(rows: Rows, column: str) -> Bools:

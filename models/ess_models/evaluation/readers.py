@@ -29,6 +29,7 @@ def read_truth(paths: Sequence[Path]) -> Rows:
     ]
     unnamed = [table for table in tables if "patient" not in table.text]
     for table in unnamed:
+        table.require_filled("lesion")
         table.text["patient"] = table.text["lesion"]
     rows = join_tables(tables)
     notes = [
