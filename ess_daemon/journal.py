@@ -157,6 +157,10 @@ class Journal:
         )
         return [StoredAnswer(*row) for row in rows]
 
+    def answer_count(self, first: int, last: int) -> int:
+        sql = "SELECT count(*) FROM answers WHERE seq BETWEEN ? AND ?"
+        return self._value(sql, first, last) or 0
+
     def seq_after(self, seq: int) -> int | None:
         following: int | None = self._value("SELECT min(seq) FROM answers WHERE seq > ?", seq)
         return following

@@ -28,13 +28,15 @@ class Bursts:
         stored = self.stored(number)
         return Calibration(stored.instrument, list(stored.frames), stored.message.flashes)
 
-    def _answer(self, seq: int) -> StoredAnswer:
-        return self._journal.stored_answers(seq, seq)[0]
+    def answer(self, seq: int) -> StoredAnswer:
+        for answer in self._journal.stored_answers(seq, seq):
+            return answer
+        raise Damaged(self._journal.path, f"answer {seq} is missing")
 
-    def calibration_number(self, seq: int) -> int:
-        state = STATE.validate_json(self._answer(seq).state or "null")
+    def calibration_number(self, answer: StoredAnswer) -> int:
+        state = STATE.validate_json(answer.state or "null")
         if state is None or state.calibration is None:
-            raise Damaged(self._journal.path, f"answer {seq} has lost its calibration")
+            raise Damaged(self._journal.path, f"answer {answer.seq} has lost its calibration")
         return state.calibration
 
     def checked_frames(self, answer: StoredAnswer) -> list[Counts]:
@@ -50,11 +52,9 @@ class Bursts:
             raise Damaged(self._journal.path, what)
         return frames
 
-    def frames(self, seq: int) -> list[Counts]:
-        return self.checked_frames(self._answer(seq))
-
     def reflectance(self, seq: int) -> tuple[Floats, Calibration]:
         """On the pixels of the calibration's detector."""
-        calibration = self.calibration(self.calibration_number(seq))
-        burst = Burst(calibration.detector, self.frames(seq))
+        answer = self.answer(seq)
+        calibration = self.calibration(self.calibration_number(answer))
+        burst = Burst(calibration.detector, self.checked_frames(answer))
         return calibration.reference.reflectance(burst), calibration

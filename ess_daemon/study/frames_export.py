@@ -49,7 +49,8 @@ def export_frames(journal: Journal, numbers: range, out: Path) -> list[str]:
                         np.lib.format.write_array_header_1_0(member, header | shape)
                     member.write(row.tobytes())
 
-        add("counts", len(index), (np.array(bursts.frames(int(seq))) for seq in index["seq"]))
+        answers = (bursts.answer(int(seq)) for seq in index["seq"])
+        add("counts", len(index), (np.array(bursts.checked_frames(each)) for each in answers))
         add("calibration_counts", len(used), (bursts.stored(n).frames for n in calibrations))
         axes = (bursts.stored(n).instrument.wavelength_nm for n in calibrations)
         add("wavelength_nm", len(used), axes)
@@ -69,7 +70,7 @@ def _index(journal: Journal, bursts: Bursts, numbers: range) -> Iterator[tuple[i
             for entry in lesion.entries:
                 seq = entry.answer.seq or 0
                 if entry.answer.look or journal.frame_count(seq) == len(BURST):
-                    calibration = bursts.calibration_number(seq)
+                    calibration = bursts.calibration_number(bursts.answer(seq))
                     yield seq, record.procedure, lesion.lesion, calibration, not left_out(entry)
 
 

@@ -1,6 +1,7 @@
 """Labels as the journal keeps them, and whether each still fits its lesion."""
 
 from collections import Counter
+from unicodedata import normalize
 
 from ess_daemon.journal import Journal
 from ess_daemon.messages import Part
@@ -21,7 +22,7 @@ class Label(Part):
 
 def code_key(code: str | None) -> str:
     """Jar `a` is jar `A`, but `007` is not `7`."""
-    return " ".join((code or "").casefold().split())
+    return " ".join(normalize("NFKC", code or "").casefold().split())
 
 
 def look_seqs(lesion: LesionRecord) -> list[int]:

@@ -67,8 +67,9 @@ def read_sheet(path: Path, columns: list[str]) -> list[Jar]:
     jars: dict[tuple[str, ...], Jar] = {}
     for number, row in zip(table.text.index, table.text.to_dict("records"), strict=True):
         claims = {name: row[name] for name in CHECKED if row.get(name)}
-        key = (row["procedure"], *(code_key(row.get(name)) for name in ("jar", *CHECKED)))
-        jar = jars.setdefault(key, Jar(row["procedure"], row["jar"], claims))
+        procedure = re.sub(r"[.,]00?$", "", code_key(row["procedure"]))  # a number, saved as 12.0
+        key = (procedure, *(code_key(row.get(name)) for name in ("jar", *CHECKED)))
+        jar = jars.setdefault(key, Jar(procedure, row["jar"], claims))
         jar.rows.append(number)
         for column in columns:
             if finding := find(row[column]):

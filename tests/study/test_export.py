@@ -93,6 +93,12 @@ def test_the_summary_shows_typed_text_as_text(ess, diagnosed, tmp_path):
     assert page.count("<polyline") == len(exported(ess, diagnosed, "--procedure", 1))
 
 
+def test_a_lost_answer_stops_an_export(ess, collected):
+    tamper(collected, "DELETE FROM answers WHERE seq = 2")
+    assert "have lost 1 answer" in ess("export", "--state-dir", collected).err
+    assert len(exported(ess, collected, "--procedure", 2)) == 6
+
+
 def test_no_journal_is_overwritten(ess, collected, diagnosed):
     (disguised := collected / "other.csv").write_bytes((diagnosed / "journal.sqlite").read_bytes())
     for out in (collected / "journal.sqlite", collected / "journal.sqlite-wal", disguised):

@@ -21,8 +21,12 @@ def cart(tmp_path):
                 message = {
                     **dict.fromkeys(("journal", "boot", "patient", "instrument"), "x"),
                     **dict.fromkeys(("integration_ms", "flashes", "level", "uv_noise"), 1),
-                    **{"calibration": number, "procedure": number, "serial": serial},
-                    **{"time": "2027-01-01T00:00:00Z", "simulated": True, "axis_error_nm": None},
+                    "calibration": number,
+                    "procedure": number,
+                    "serial": serial,
+                    "time": "2027-01-01T00:00:00Z",
+                    "simulated": True,
+                    "axis_error_nm": None,
                     "output": 5000 * output * rng.uniform(0.8, 1.2),
                     "uv_share": 0.6 * uv * rng.uniform(0.65, 1),
                 }

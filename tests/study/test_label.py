@@ -6,7 +6,7 @@ import pytest
 from support.cart import running
 from support.study import collect_lesion, exported, tamper
 
-SHEET = "procedure,jar,histology\n1,1,adenoma\n1,007,HP\n2,a,normal\n2,B,TVA\n"
+SHEET = "procedure,jar,histology\n1,1,adenoma\n1,007,HP\n2.0,a,normal\n2,B,TVA\n"
 ALL = {"1-1": "adenoma", "1-2": "hyperplastic", "2-1": "normal", "2-2": "tubulovillous adenoma"}
 
 

@@ -30,13 +30,14 @@ def procspec(prologue="", padding=""):
         axis = '<processedWavelengths reference="../../../sourceSpectra/s/channelWavelengths"/>'
         return f"<c>{pixels}{axis}</c>"
 
-    source = f"<s><v>\x01\xe9</v><channelWavelengths>{doubles(400.5, 401.5, 402.5)}</channelWavelengths></s>"
+    pixels = f"<channelWavelengths>{doubles(400.5, 401.5, 402.5)}</channelWavelengths>"
+    source = f"<sourceSpectra><s><v>\x01\xe9</v>{pixels}</s></sourceSpectra>"
     steps = (
         step(f"<processedPixels>{doubles(7, 8, 9)}</processedPixels>")
         + step(f"<processedPixels>{doubles(1.25, -2.5, 30)}</processedPixels>")
         + step('<processedPixels reference="../../c[2]/processedPixels"/>')
     )
-    xml = f"{prologue}<p><sourceSpectra>{source}</sourceSpectra><certificates>{steps}</certificates></p>"
+    xml = f"{prologue}<p>{source}<certificates>{steps}</certificates></p>"
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("ps_0.xml", (xml + padding).encode("latin-1"))
