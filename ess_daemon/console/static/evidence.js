@@ -32,14 +32,14 @@ function drawOverBands(bands, spectrum) {
 
 function drawReflectance(spectrum) {
   const axis = spectrum?.wavelength_nm ?? [330, 760];
-  const plot = new Plot($("#spectra"), axis, [[0], ...(spectrum?.frames ?? [[1]])]);
+  const plot = new Plot($("#spectra"), axis, [[0, 0.3], ...(spectrum?.frames ?? [])]);
   for (const frame of spectrum?.frames ?? []) plot.curve("frame", axis, frame);
 }
 
 const drawSpectra = onChange((bands, spectrum, size) => {
   if (!size) return;
   const hasBands = bands && (!spectrum || spectrum.preprocessed.length > 0);
-  setText($("#spectra-title"), hasBands ? "Five spectra, over the classes" : "Reflectance");
+  setText($("#spectra-title"), hasBands ? "Five spectra" : "Reflectance");
   const key = (kind) => html("span", { class: kind }, shape(kind), ` ${WORDS[kind]}`);
   $("#legend").replaceChildren(...(hasBands ? Object.keys(CLASSES).map(key) : []));
   if (hasBands) drawOverBands(bands, spectrum);

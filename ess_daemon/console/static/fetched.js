@@ -7,6 +7,7 @@ const RETRY_MS = 1000;
 export class Fetched {
   value = null;
   #key = null;
+  #wanted = null;
   #isFetching = false;
   #retryAt = 0;
 
@@ -14,8 +15,13 @@ export class Fetched {
     Object.assign(this, { cmd, onFetched });
   }
 
+  get isBehind() {
+    return this.#key !== this.#wanted;
+  }
+
   async follow(...dependsOn) {
     const key = JSON.stringify(dependsOn);
+    this.#wanted = key;
     if (key === this.#key || this.#isFetching || performance.now() < this.#retryAt) return;
     this.#isFetching = true;
     const reply = await ask(this.cmd).catch((error) => error);

@@ -46,13 +46,13 @@ function drawPanels() {
   if (!status) return;
   const knownModel = status.model && status.model === model.value?.model ? model.value : null;
   drawEvidence({ model: knownModel, answer: current.answer, spectrum: current.spectrum });
-  // The last patient's lesions must not stand under the next one's code.
-  const isListed = [null, record.value?.procedure].includes(status.procedure);
-  drawLesions(isListed ? record.value : null, status.lesion);
   if (leaseMs(patience.silence_ms) > 0 && status.state !== "measuring") {
     model.follow(status.boot);
     record.follow(status.boot, status.procedure, status.seq, status.correction);
   }
+  // The last patient's lesions must not stand under the next one's code.
+  if (![null, record.value?.procedure].includes(status.procedure)) drawLesions(null, null);
+  else if (!record.isBehind) drawLesions(record.value, status.lesion);
 }
 
 let panelsWait = false;
