@@ -24,18 +24,19 @@ from support.polyp_features import cross_validated, read_features  # noqa: E402
 from support.stills import texture, write_manifest  # noqa: E402
 
 
-def median_ms(jobs, rounds):
+def median_ms(jobs, rounds, threads=1):
     """The jobs take turns, so that a busy moment costs them alike."""
+    clock = time.process_time if threads == 1 else time.perf_counter
     times = np.empty((rounds + 2, len(jobs)))
     for row in times:
         for i, job in enumerate(jobs):
-            started = time.perf_counter()
+            started = clock()
             job()
-            row[i] = time.perf_counter() - started
+            row[i] = clock() - started
     return 1000 * np.median(times[2:], axis=0)
 
 
-def speed(folder, rounds):
+def speed(folder, rounds, thread_counts):
     import torch
 
     from ess_models.images.backbone import Backbones, load_resnet
@@ -57,7 +58,7 @@ def speed(folder, rounds):
     print(
         "ms a still: threads  batch  ONNX Runtime  eager  ratio  channels last  ratio  largest gap"
     )
-    for threads in (1, 2):
+    for threads in thread_counts:
         torch.set_num_threads(threads)
         network = Network(trained.graph, threads)
         for batch in (stills[:1], stills[:8]):
@@ -66,7 +67,7 @@ def speed(folder, rounds):
                 lambda batch=batch: by_torch(eager, batch),
                 lambda batch=batch: by_torch(channels_last, batch),
             ]
-            ours, plain, best = median_ms(jobs, max(rounds // len(batch), 3)) / len(batch)
+            ours, plain, best = median_ms(jobs, max(rounds // len(batch), 3), threads) / len(batch)
             gap = abs(chances(jobs[0]()) - chances(jobs[1]())).max()
             print(
                 f"{threads:19} {len(batch):6} {ours:13.1f} {plain:6.1f} {plain / ours:6.2f} "
@@ -107,9 +108,10 @@ def real_polyps(table):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=40, help="0 leaves the timing out")
-    rounds = parser.parse_args().rounds
-    if rounds:
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="1 is in CPU time")
+    given = parser.parse_args()
+    if given.rounds:
         with tempfile.TemporaryDirectory() as scratch:
-            speed(Path(scratch), rounds)
+            speed(Path(scratch), given.rounds, given.threads)
     if (polyps := ROOT.parent / "shared/data/polyp_image_features.csv").exists():
         real_polyps(polyps)

@@ -124,6 +124,18 @@ def test_real_polyps_are_compared_with_their_readers(ess, shared_data, predictio
     assert found["readers"]["heads"]["measures"]["auc"]["value"] > 0.85
 
 
+def test_the_first_stage_can_be_judged_alone(
+    ess, shared_data, polyps, answers, predictions, tmp_path
+):
+    options = "--negative", "serrated,hyperplastic", "--out", tmp_path
+    assert ess("compare", shared_data / "polyp_readings.csv", predictions, *options).code == 0
+    found = json.loads((tmp_path / "comparison.json").read_text())["readers"]["heads"]["measures"]
+    lesions = polyps[1].subset(polyps[1].first_rows)
+    assert found["auc"]["value"] == pytest.approx(stage_aucs(answers, lesions)[0])
+    right = (answers["p_adenoma"] >= 0.5) == (lesions.rows["label"] == "adenoma")
+    assert found["accuracy"]["value"] == pytest.approx(right.mean())
+
+
 def test_features_of_other_polyps_give_no_benign_call(polyps):
     features, rows = polyps
     other = np.random.default_rng(0).permutation(76)[rows.lesions]

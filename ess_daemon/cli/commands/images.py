@@ -1,5 +1,6 @@
 """`ess images`: the second opinion from the endoscope's stills."""
 
+import os
 import sys
 from datetime import datetime
 from functools import partial
@@ -80,8 +81,9 @@ def train(
     since = test_from.date() if test_from else None
     options = ImageOptions(backbone, fine_tune, epochs, augmentations, band, hold_out, since, seed)
     reports = [out / TEST_FOLDER / name for name in EVALUATION_FILES]
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file. Name a folder.")
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"--out {out}: {nearest} is not a folder that you may write to.")
     for path in (out / CARD, out / NETWORK, *reports):
         refuse_overwrite(path, [manifest])
     if not (hold_out or since) and any(path.exists() for path in reports):
@@ -145,7 +147,6 @@ def watch(
     """Pair each lesion with its stills, and publish an opinion, until interrupted."""
     _require(TO_RUN)
     import logging
-    import os
     import signal
     import threading
 

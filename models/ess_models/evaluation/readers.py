@@ -45,6 +45,9 @@ def read_predictions(path: Path, truth: Rows, kept: Rows, classes: Classes) -> P
     `kept` and `classes` are what `assign_classes` made of `truth`.
     """
     table = read_table(path, ["lesion"])
+    if _answers_another_question(table, classes):
+        rest = table.text.drop(columns=["verdict", "probability"], errors="ignore")
+        table = replace(table, text=rest)
     probability = _probability_columns(table, classes)
     if "verdict" not in table.text and not probability:
         raise InputError(
@@ -109,6 +112,12 @@ def _probability(table: Table, column: str) -> Floats:
             "probability. Give a fraction from 0 to 1, or a percentage with its % sign."
         )
     return values
+
+
+def _answers_another_question(table: Table, classes: Classes) -> bool:
+    """Whether its verdicts count a class as neoplastic, such as serrated, that is negative here."""
+    words = [column[2:] for column in table.text.columns if column.startswith("p_")]
+    return any((f := find(word)) and f.neoplastic and call_of(word, classes) == 0 for word in words)
 
 
 def _probability_columns(table: Table, classes: Classes) -> list[str]:

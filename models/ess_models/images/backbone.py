@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -43,18 +44,18 @@ def load_resnet(name: str) -> ResNetModel:
     mend = f"Give --backbone a Transformers ResNet, with {' and '.join(_FILES)}."
     if lacking := [file for file in _FILES if not (folder / file).is_file()]:
         raise InputError(f"{folder} has no {lacking[0]}. {mend}")
-    transformers_logging.set_verbosity_error()  # it would report the unused ImageNet classifier
+    transformers_logging.set_verbosity(logging.ERROR)  # it would report the unused classifier
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        resnet, report = ResNetModel.from_pretrained(
+        loaded: Any = ResNetModel.from_pretrained(
             folder, use_safetensors=True, local_files_only=True, output_loading_info=True
         )
     except Exception as error:  # of many kinds, from several libraries
         raise InputError(f"{folder} cannot be loaded ({_first_line(error)}). {mend}") from None
-    if report["missing_keys"]:  # Transformers would leave these at random
+    resnet: ResNetModel = loaded[0].float()
+    if loaded[1]["missing_keys"]:  # Transformers would leave these at random
         raise InputError(f"{folder} lacks some of a ResNet's weights. {mend}")
-    loaded: ResNetModel = resnet.float()
-    return loaded
+    return resnet
 
 
 def export(backbones: Backbones) -> bytes:

@@ -42,7 +42,8 @@ def fine_tuned(
     """A copy of `resnet`, trained under a linear head that is then thrown away."""
     device = torch.device("cuda" if has_gpu() else "cpu")
     tuned = copy.deepcopy(resnet)
-    head = nn.Linear(resnet.config.hidden_sizes[-1], 1)
+    *_, width = resnet.config.hidden_sizes or ()
+    head = nn.Linear(width, 1)
     for parameter in head.parameters():  # a random head would first undo the ImageNet weights
         nn.init.zeros_(parameter)
     classifier = nn.Sequential(Backbones([tuned]), head).to(device).train()
@@ -63,7 +64,7 @@ def fine_tuned(
             )
             loss = (weight * focal_loss(sign * classifier(pixels).squeeze(1))).mean()
             optimiser.zero_grad()
-            loss.backward()
+            torch.autograd.backward(loss)
             optimiser.step()
             total += loss.item() * len(batch)
         if not math.isfinite(total):

@@ -124,7 +124,7 @@ def focal_loss(margins: Floats) -> tuple[Floats, Floats]:
 
 def balancing_weights(y: Bools) -> Floats:
     """They give each class the same total, and have a mean of 1."""
-    return np.where(y, 0.5 / y.mean(), 0.5 / (1 - y.mean()))
+    return np.asarray(0.5 / np.where(y, y.mean(), 1 - y.mean()))
 
 
 def _sides(rows: Rows, folds: Split) -> Iterator[tuple[Bools, Bools]]:

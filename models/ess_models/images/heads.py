@@ -101,7 +101,7 @@ class Heads(BaseModel):
     def score(self, features: Features) -> tuple[Floats, NDArray[np.bool_]]:
         """For each still, both stages' log-odds, and whether it is familiar."""
         centre, scale, *weights = self._arrays
-        finite = np.isfinite(features).all(axis=1)
+        finite = np.asarray(np.isfinite(features).all(axis=1))
         features = np.where(finite[:, None], features, centre)
         log_odds = standardised(features, centre, scale) @ np.transpose(weights) + self.biases
         return log_odds, finite & (distances(features, centre, scale) <= self.farthest).all(axis=1)

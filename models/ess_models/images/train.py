@@ -9,6 +9,7 @@ import numpy as np
 from ess_models.evaluation import splits
 from ess_models.evaluation.intervals import Bools
 from ess_models.evaluation.results import Evaluation
+from ess_models.evaluation.subgroups import find_subgroups
 from ess_models.images.augmentation import augmented
 from ess_models.images.fitting import (
     UNUSED,
@@ -54,6 +55,8 @@ def train(manifest: Manifest, options: ImageOptions, tell: Tell) -> Trained:
     learn, test, design = _divide(stills, options)
     folds = folds_for(learn.rows, learn.classes, options.seed)
     check_folds(learn.rows, learn.classes, folds)
+    if test:  # a fault in a column of the report should not come to light only after training
+        find_subgroups(test.rows.subset(test.rows.first_rows), ())
 
     rng = np.random.default_rng(options.seed)
     graph, folds, is_tuned = _network(learn, folds, options, rng, tell)
