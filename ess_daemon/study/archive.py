@@ -53,7 +53,7 @@ def open_journal(path: Path, appending: bool = False) -> Iterator[Journal]:
     """Whatever SQLite raises within the block becomes a message."""
     if path.is_file() and not os.access(path, os.R_OK | (os.W_OK if appending else 0)):
         act = "append to" if appending else "read"
-        raise InputError(f"you may not {act} {path}. Join the group that owns it.")
+        raise InputError(f"you may not {act} {path}. Join its group, which needs mode 660.")
     try:
         with Journal(path, "rw" if appending else _reading_access(path)) as journal:
             if appending:  # so that no write lock is held across a sync to disk

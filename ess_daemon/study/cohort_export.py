@@ -1,7 +1,8 @@
 """The journal's looks as a cohort table."""
 
+import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
@@ -17,6 +18,7 @@ from ess_daemon.study.bursts import Bursts
 from ess_daemon.study.labels import read_labels
 from ess_models.binning import Binning
 from ess_models.errors import InputError
+from ess_models.files import write_whole
 from ess_models.tables import write_table
 from ess_models.wording import counted, listed
 
@@ -43,8 +45,11 @@ class CohortExport:
 
     def write(self, target: Path | TextIO) -> list[str]:
         """Returns what the user should be told."""
-        header = [*COLUMNS, *(f"{point:g}" for point in self._axis)]
-        write_table(target, header, self._rows())
+        if isinstance(target, Path):
+            with write_whole(target) as stream:
+                stream.writelines(line.encode() for line in self._lines())
+        else:
+            target.writelines(self._lines())
         counts = self._counts
         notes = [
             f"Exported {counted(counts['look'], 'look')} of {counted(counts['lesion'], 'lesion')}, "
@@ -78,13 +83,17 @@ class CohortExport:
         reflectance, calibration = self._bursts.reflectance(seq)
         binning = self._binning(calibration.detector.wavelength_nm.tobytes())
         binned = np.vecdot(reflectance.take(binning.index), binning.weights)
-        return binned.round(6).tolist(), calibration
+        return binned.tolist(), calibration
 
-    def _rows(self) -> Iterator[list[object]]:
+    def _lines(self) -> Iterator[str]:
+        yield _as_csv([*COLUMNS, *(f"{point:g}" for point in self._axis)]) + "\n"
+        # Numbers need no quoting, and cell by cell they would take half of the export's time.
+        numbers = ",%.6f" * len(self._axis) + "\n"
         for record in procedures(self._journal, self._numbers):
-            yield from self._rows_of(record)
+            for cells, spectrum in self._rows_of(record):
+                yield _as_csv(cells) + numbers % tuple(spectrum)
 
-    def _rows_of(self, record: ProcedureRecord) -> Iterator[list[object]]:
+    def _rows_of(self, record: ProcedureRecord) -> Iterator[tuple[list[object], list[float]]]:
         labels, lapsed = read_labels(self._journal, record)
         self._lapsed += [record.procedure] if lapsed else []
         source = "simulated" if record.simulated else "measured"
@@ -99,10 +108,16 @@ class CohortExport:
             for answer in answers:
                 spectrum, calibration = self._spectrum(answer.seq or 0)
                 said = answer.unblinded or answer
-                yield [
+                cells: list[object] = [
                     *(record.patient, name, label, source, record.centre, record.cart),
                     *(calibration.instrument.model, answer.time[:10], record.procedure, answer.seq),
                     *(details.size_mm, details.location, details.jar),
                     *(said.verdict, said.probability, said.model),
-                    *spectrum,
                 ]
+                yield cells, spectrum
+
+
+def _as_csv(cells: Sequence[object]) -> str:
+    line = io.StringIO()
+    write_table(line, ["" if cell is None else str(cell) for cell in cells], [])
+    return line.getvalue().removesuffix("\n")

@@ -44,6 +44,7 @@ class Replay:
         self._model = lru_cache(4)(self._stored_model)
         self._scorer = lru_cache(4)(_scorer)
         self._looks: dict[int, TakenLook] = {}  # of the latest lesion, as recomputed
+        self._latest_damage = ""
         self._counts: Counter[str] = Counter()
         self._changes: Counter[tuple[str, str]] = Counter()
 
@@ -83,7 +84,9 @@ class Replay:
         try:
             yield from self._replay(stored)
         except Damaged as damage:
-            yield self._damage(damage.what)
+            if damage.what != self._latest_damage:  # a lost model spoils many answers in a row
+                yield self._damage(damage.what)
+            self._latest_damage = damage.what
         except (ValidationError, sqlite3.DatabaseError):
             yield self._damage(f"answer {stored.seq} cannot be read")
 

@@ -78,6 +78,7 @@ def test_damage_is_reported(ess, diagnosed, sql, report):
     assert ran.code == 1
     assert report in ran.out
     assert "The journal is damaged" in ran.out
+    assert ran.out.count("copy of model") <= 1
 
 
 @pytest.mark.parametrize("cut", [False, True])
