@@ -210,7 +210,7 @@ def open_daemon(
             "or try the simulated bench with --simulate."
         )
     folder = config.state_folder
-    folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o770, parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(lock_file(folder / "lock", f"the state in {folder}"))
         if simulator is None:
