@@ -102,18 +102,26 @@ def look():
     models["vote"] = fit_model(*assign_classes(make_cohort(*colon(300))), TrainOptions("vote"))
     if SKIN.exists():
         models["skin"] = fit_model(*assign_classes(read_cohort(SKIN), "cheek", "forehead"))
-    for name, model in models.items():
-        scorer = model.on_axis(pixels_nm)
-        for pause_s in (0, 0.02):
-            times_us = []
-            for _ in range(200):
-                if pause_s:
-                    time.sleep(pause_s)
-                start = time.perf_counter_ns()
-                scorer.look(spectrum)
-                times_us.append((time.perf_counter_ns() - start) / 1e3)
-            median, p99 = np.percentile(times_us, (50, 99))
-            print(f"look, {name:<8}{pause_s * 1e3:3.0f} ms idle: {median:4.0f} us, p99 {p99:.0f}")
+    works = {name: model.on_axis(pixels_nm).look for name, model in models.items()}
+    works["one dot"] = spectrum.dot  # the least that any model could cost
+    counts, starts = (spectrum * 50_000).astype(np.uint16), np.arange(0, 2048, 300)
+    linear = np.arange(2.0**16)
+    times_us = {name: [] for name in works}
+    for _ in range(200):
+        for name, work in works.items():
+            time.sleep(0.02)
+            # The calls that the daemon makes on the last frame, just before it scores.
+            light = linear.take(counts)
+            np.add.reduceat(light, starts)
+            light *= np.full(2048, 2e-5)
+            marks = [time.perf_counter_ns()]
+            for _ in range(3):
+                work(light)
+                marks.append(time.perf_counter_ns())
+            times_us[name].append(np.diff(marks)[[0, -1]] / 1e3)
+    for name, times in times_us.items():
+        cold, warm = np.median(times, axis=0)
+        print(f"look, {name:<8}{cold:5.0f} us after 20 ms idle,{warm:4.0f} us when repeated")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
+from threadpoolctl import threadpool_limits
 
 from ess_models.training import voting
 from ess_models.training.auto import MAX_KERNELS, Auto
@@ -18,6 +19,12 @@ from ess_models.training.candidates import MAX_CENTRES, Candidate, fit_members, 
 from ess_models.training.pca_svm import PcaSvm
 from ess_models.training.reject import RejectSvm, solve_two_planes
 from support.trained import trained
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    with threadpool_limits(1):  # as in training; BLAS threads crawl on a busy machine
+        yield
 
 
 def blobs(rows=120, apart=1.0, seed=0):
