@@ -39,7 +39,7 @@ def is_dark(bench):
     start_ns = bench.clock.now_ns() + 20_000_000
     bench.clock.wait_until(start_ns + 10_000_000)
     bench.controller.catch_up()
-    return not bench.optics.collect(start_ns, start_ns + 10_000_000).any()
+    return not bench.optics.collect(start_ns, start_ns + 10_000_000)[0].any()
 
 
 @pytest.mark.parametrize("overrides", [{}, {"lamp": "continuous"}])

@@ -188,7 +188,7 @@ class Bench:
         (self.controller.unplug if fault == "unplug_controller" else self.controller.plug)()
         (self.spectrometer.unplug if fault == "unplug_spectrometer" else self.spectrometer.plug)()
 
-    def _collect(self, start_ns: int, end_ns: int) -> Floats:
+    def _collect(self, start_ns: int, end_ns: int) -> tuple[Floats, float]:
         self.controller.catch_up()
         return self.optics.collect(start_ns, end_ns)
 

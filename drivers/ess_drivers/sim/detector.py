@@ -99,11 +99,13 @@ class Detector:
         self._reading = np.linspace(0, 70_000, 64)
         self._linear = self._reading / np.polyval(response[::-1] or [1], self._reading)
 
-    def frame(self, collected: Floats) -> bytes:
+    def frame(self, collected: Floats, noise_share: float = 1.0) -> bytes:
         charge = collected * self._gain + self.carry_over * self._charge
         self._charge = charge.clip(max=self._linear[-1])
-        noise = np.sqrt(self._charge + light.READ_NOISE**2) * self._rng.standard_normal(len(charge))
-        offset = self._dark + self._rng.normal(0, _OFFSET_JITTER)
+        noise = np.sqrt(self._charge + light.READ_NOISE**2) * self._rng.normal(
+            0, noise_share, len(charge)
+        )
+        offset = self._dark + self._rng.normal(0, noise_share * _OFFSET_JITTER)
         reading = np.interp(charge, self._linear, self._reading) + noise + offset
         counts = np.rint(reading * (self._full_scale / 0xFFFF)).clip(0, self._full_scale)
         return self._encode(counts)

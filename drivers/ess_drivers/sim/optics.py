@@ -84,8 +84,8 @@ class Optics:
         ultraviolet = rng.uniform(0.02, 0.45) * np.exp((330 - self._wavelength_nm) / 60)
         self._probe = rng.uniform(0.82, 1.22) * np.exp(-ultraviolet)
 
-    def collect(self, start_ns: int, end_ns: int) -> Floats:
-        """The mean counts that an exposure would give an ideal detector."""
+    def collect(self, start_ns: int, end_ns: int) -> tuple[Floats, float]:
+        """The mean counts that an exposure would give an ideal detector, and its share of noise."""
         with self._lock:
             scene = self._scenes.at(start_ns)
             dose = self._lamp_dose(start_ns, end_ns)
@@ -97,7 +97,7 @@ class Optics:
         if dose:
             self.last_lit = scene
             collected += dose * self._lamp * self._reflectance_of(scene)
-        return collected * self._probe
+        return collected * self._probe, scene.noise
 
     def _lamp_dose(self, start_ns: int, end_ns: int) -> float:
         """In flashes, or in milliseconds of a continuous lamp."""

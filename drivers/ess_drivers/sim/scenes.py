@@ -12,7 +12,7 @@ from ess_drivers.sim.tissue import Floats
 
 # Places on the line from typical non-neoplastic (0) to typical neoplastic (1) tissue.
 CLEAR_NON_NEOPLASTIC = -0.7
-BORDERLINE = 0.62  # between the shipped model's thresholds
+BORDERLINE = 0.52  # midway between the shipped model's thresholds
 CLEAR_NEOPLASTIC = 1.7
 
 SCENES = (
@@ -36,6 +36,7 @@ _FIXED = {
     "clear_non-neoplastic": CLEAR_NON_NEOPLASTIC,
     "borderline": BORDERLINE,
 }
+_HUSH = 0.25  # at full noise, one borderline look in a hundred would cross a threshold
 _AIR = 0.01  # the tip's own reflection, and cross-talk between the fibres
 _BLOOD_PATH_CM = 0.01
 _GLARE = 250
@@ -48,6 +49,7 @@ class Scene:
     ambient: float = _USUAL_AMBIENT  # times light.endoscope
     moving: bool = False
     flickering: bool = False
+    noise: float = 1.0  # times the detector's own
 
 
 def given(wavelength_nm: ArrayLike, value: ArrayLike) -> Scene:
@@ -90,7 +92,7 @@ class Patient:
         if name == "air":
             return Scene(partial(np.full_like, fill_value=_AIR), ambient=1.5)
         if name in _FIXED:
-            return Scene(partial(tissue.reflectance, tissue.typical(_FIXED[name])))
+            return Scene(partial(tissue.reflectance, tissue.typical(_FIXED[name])), noise=_HUSH)
         mucosa = self.look(self.lesion(self._rng.random()))
         return {
             "blood": replace(mucosa, reflectance=partial(_under_blood, mucosa)),

@@ -43,7 +43,7 @@ class EmulatedSpectrometer:
         hardware: Hardware,
         detector: Detector,
         clock: Clock,
-        collect: Callable[[int, int], Floats],
+        collect: Callable[[int, int], tuple[Floats, float]],
         after_frame: Callable[[], None],
         serial: str,
     ) -> None:
@@ -184,7 +184,7 @@ class EmulatedSpectrometer:
         if self._mode == 0:  # nothing says beforehand what light a free-running frame will get
             ready_ns = max(end_ns, self._clock.now_ns()) + READOUT_NS
             self._clock.wait_until(end_ns)
-        frame = self.detector.frame(self._collect(start_ns, end_ns))
+        frame = self.detector.frame(*self._collect(start_ns, end_ns))
         previous, self._previous_frame = self._previous_frame, frame
         if self.quirks.frames_behind and previous:
             frame = previous
