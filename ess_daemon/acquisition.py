@@ -13,7 +13,9 @@ from ess_drivers.rig import Rig
 
 IDLE_S = 0.2  # the controller's lease is renewed at least this often
 LONGEST_RETRY_S = 2.0
-HUSH_S = 0.005
+# The two threads share one interpreter, so each stands back when the other is urgent.
+HEAD_START_S = 0.0006  # for the devices to start the first exposure
+HUSH_S = 0.005  # for the loop to publish after the last frame
 
 T = TypeVar("T")
 Take = tuple[Sequence[Light], int]  # the frames' lights, and the flashes in a lit one
@@ -65,6 +67,7 @@ class Acquisition:
     def take(self, lights: Sequence[Light], flashes: int) -> Take:
         order = (lights, flashes)
         self._orders.put(order)
+        time.sleep(HEAD_START_S)
         return order
 
     def reconnect(self, cause: HardwareFault) -> None:
@@ -129,5 +132,4 @@ class Acquisition:
                 raise order
             for frame in self._rig.frames(*order):
                 self.events.put((order, frame))
-            # Leave the interpreter to the verdict for a moment.
             select.select([self._orders.fd], [], [], HUSH_S)

@@ -137,7 +137,7 @@ def test_239_an_interrupted_program_leaves_bytes_queued(model):
     with cart(model) as c:
         device = c.bench.spectrometer
         device.write(b"\x09")
-        device.read(0x82, 512, timeout_ms=100)
+        device.read_into(memoryview(bytearray(512)), 0x82, timeout_ms=100)
         device.write(b"\x09")
         device.write(b"\x05\x03")
         c.bench.clock.wait_until(c.bench.clock.now_ns() + 100_000_000)

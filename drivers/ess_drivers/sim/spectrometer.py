@@ -132,20 +132,25 @@ class EmulatedSpectrometer:
         with self._changed:
             self._queued[self.reply_endpoint].append(data)
 
-    def read(self, endpoint: int, size: int, timeout_ms: int) -> bytes:
+    def read_into(self, buffer: memoryview, endpoint: int, timeout_ms: int) -> int:
         deadline_ns = self._clock.now_ns() + 1_000_000 * timeout_ms
-        queue = self._queued[endpoint]
+        queue, size, ready_ns = self._queued[endpoint], len(buffer), 0
         while not queue:
-            self._send_frame(self._await_exposure(endpoint, deadline_ns))
+            ready_ns = self._queue_frame(self._await_exposure(endpoint, deadline_ns))
         with self._changed:
             self.check_plugged()
             data = queue.popleft()
             if len(data) > size:
                 queue.appendleft(data[size:])
+        count = min(len(data), size)
+        buffer[:count] = data[:count]
+        # Waiting comes last, so that the emulator's own work is not taken for the host's.
+        self._clock.wait_until(ready_ns)
+        self.check_plugged()
         if endpoint == FRAME_ENDPOINT and len(data) <= size:
             self.frames_sent += 1
             self._after_frame()
-        return data[:size]
+        return count
 
     def check_plugged(self, address: int | None = None) -> None:
         if not self.plugged or address not in (None, self.address):
@@ -178,7 +183,8 @@ class EmulatedSpectrometer:
                     raise usb.core.USBTimeoutError("Operation timed out", -7, errno.ETIMEDOUT)
                 self._clock.await_change(self._changed, deadline_ns)
 
-    def _send_frame(self, exposure: Exposure) -> None:
+    def _queue_frame(self, exposure: Exposure) -> int:
+        """Returns the time at which its readout ends."""
         start_ns, end_ns = exposure
         ready_ns = end_ns + READOUT_NS
         if self._mode == 0:  # nothing says beforehand what light a free-running frame will get
@@ -195,7 +201,7 @@ class EmulatedSpectrometer:
             if lead_bytes:
                 self._queued[LEAD_ENDPOINT].append(frame[:lead_bytes])
             self._queued[FRAME_ENDPOINT].append(frame[lead_bytes:])
-        self._clock.wait_until(ready_ns)
+        return ready_ns
 
 
 def _eeprom(hardware: Hardware, detector: Detector, serial: str) -> dict[int, bytes]:

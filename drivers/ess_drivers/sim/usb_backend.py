@@ -3,7 +3,6 @@
 import errno
 import itertools
 import sys
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -116,9 +115,7 @@ class EmulatedBus(usb.backend.IBackend):  # type: ignore[misc]
         return len(data)
 
     def bulk_read(self, handle: _Handle, ep: int, intf: int, buff: Any, timeout: int) -> int:
-        data = handle.reach().read(ep, len(buff), timeout)
-        buff[: len(data)] = array("B", data)
-        return len(data)
+        return handle.reach().read_into(memoryview(buff), ep, timeout)
 
 
 def _endpoints(device: EmulatedSpectrometer) -> list[int]:
