@@ -91,11 +91,11 @@ export function drawStage(face) {
 
 /**
  * An answer is shown on a lease. The browser's compositor ends it, and that runs on
- * when this script hangs.
+ * when this script hangs. It does not always do so for an animation that is waiting out a delay.
  */
 let lease = null;
 export function renewLease(leftMs) {
   lease?.cancel();
-  const timing = { delay: Math.max(leftMs, 0) + GRACE_MS, duration: 1, fill: "forwards" };
+  const timing = { duration: Math.max(leftMs, 0) + GRACE_MS, easing: "step-end", fill: "forwards" };
   lease = leftMs === null ? null : $("#face").animate({ opacity: [1, 0] }, timing);
 }
