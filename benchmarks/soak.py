@@ -19,27 +19,39 @@ from support.kills import kill_at_random
 PRESSES_A_PROCEDURE = 50
 
 
+def new_procedure(client):
+    client.start_procedure()
+    client.request("sim", scene="spectralon")
+    client.calibrate()
+    client.request("sim", scene="clear_neoplastic")
+
+
+def against_fresh(config, sockets):
+    """Median delays of the old daemon and of a new one, in turns, so that load cancels."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        client, _ = stack.enter_context(simulated_daemon(folder, "--config", config))
+        new_procedure(client)
+        fresh = sockets_to(stack, client.publish, client.control)
+        return np.median([[press(*each)[0] for each in (sockets, fresh)] for _ in range(150)], 0)
+
+
 def presses(folder, count=100_000):
     """Back to back, with no exposure time."""
     (config := folder / "fast.toml").write_text("simulation.real_time = false")
     with simulated_daemon(folder, "--config", config) as (client, daemon), ExitStack() as stack:
         sockets = sockets_to(stack, client.publish, client.control)
-        print("presses  resident MiB  descriptors  median ms  p99 ms")
-        for tenth in range(1, 11):
-            delays = []
-            for _ in range(count // 10 // PRESSES_A_PROCEDURE):
-                client.start_procedure()
-                client.request("sim", scene="spectralon")
-                client.calibrate()
-                client.request("sim", scene="neoplastic")
-                delays += [press(*sockets, idle_s=0)[0] for _ in range(PRESSES_A_PROCEDURE)]
+        print("presses  resident MiB  descriptors  median ms  that of a fresh daemon")
+        for fifth in range(1, 6):
+            for _ in range(count // 5 // PRESSES_A_PROCEDURE):
+                new_procedure(client)
+                for _ in range(PRESSES_A_PROCEDURE):
+                    press(*sockets, idle_s=0)
+            old, fresh = against_fresh(config, sockets)
             descriptors = len(list(Path(f"/proc/{daemon.pid}/fd").iterdir()))
-            median, p99 = np.percentile(delays, [50, 99])
             memory = resident_mib(daemon.pid, "VmRSS")
-            print(
-                f"{tenth * count // 10:7}{memory:14.1f}{descriptors:13}{median:11.2f}{p99:8.2f}",
-                flush=True,
-            )
+            row = f"{fifth * count // 5:7}{memory:14.1f}{descriptors:13}{old:11.2f}{fresh:12.2f}"
+            print(row, flush=True)
 
 
 @contextmanager

@@ -99,6 +99,9 @@ class Calibration:
         )
 
     def check(self) -> None:
+        if self.detector.dark_change > self.detector.read_noise:
+            advice = "Light reached the dark frames. Check the shutter, and try again."
+            raise Rejected(advice, "hardware_fault")
         fault = quality.unsteady(self.reference.burst)
         if self.level < LOWEST_LEVEL and fault not in ("saturated", "hardware_fault"):
             raise Rejected("Too little light. Put the probe on Spectralon, or change the probe.")

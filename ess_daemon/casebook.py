@@ -28,6 +28,8 @@ class Casebook:
         self.calibration_problem: str | None = None
         self.storage_error: str | None = None
         self._unsaved = False
+        # Absent while the journal lags behind us. Removing a file works even on a full disk.
+        self._in_step = journal.path.with_name("state-is-saved")
         self._restore()
 
     @contextmanager
@@ -36,7 +38,7 @@ class Casebook:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            self.storage_error = f"The journal cannot be written: {error}. Free some disk space."
+            self.storage_error = f"The journal cannot be written: {error}. Check its disk."
             raise Refused("storage_fault", self.storage_error) from None
 
     def change(self, procedure: Procedure | None) -> None:
@@ -45,8 +47,11 @@ class Casebook:
         if procedure is None or procedure.calibration is None:
             self.calibration = None
         self._unsaved = True
-        with suppress(Refused):
+        try:
             self.save()
+        except Refused:
+            with suppress(OSError):
+                self._in_step.unlink()
 
     def save(self) -> None:
         """Catch the journal up, which also shows whether it can be written again."""
@@ -54,6 +59,7 @@ class Casebook:
             with self.storing():
                 self.journal.add_state(self.procedure)
                 self.journal.sync()
+                self._in_step.touch()
             self._unsaved, self.storage_error = False, None
 
     def start(self, patient: str | None) -> Procedure:
@@ -107,12 +113,17 @@ class Casebook:
 
     def _doubt_patient(self, procedure: Procedure) -> None:
         if (doubted := procedure.left_idle()) != procedure:
-            self.calibration_problem = "After a pause, confirm the patient and calibrate again."
+            self.calibration_problem = (
+                "After a pause, confirm the patient or start a new procedure."
+            )
             self.change(doubted)
 
     def _restore(self) -> None:
         self.procedure = procedure = self.journal.saved_procedure()
         if procedure is None:
+            return
+        if not self._in_step.exists():  # it may have ended, or changed its probe, unrecorded
+            self.end()
             return
         if procedure.calibration:
             stored = self.journal.calibration(procedure.calibration)

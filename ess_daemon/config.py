@@ -1,5 +1,6 @@
 """The configuration file. A key that nothing reads is an error."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -18,7 +19,7 @@ MAX_CONFIG_BYTES = 1 << 20
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".") / path.expanduser()
+    return Path(info.context or ".") / os.path.expanduser(path)  # noqa: PTH111 (never raises)
 
 
 File = Annotated[Path, Field(strict=False), AfterValidator(_beside_config)]
@@ -92,6 +93,8 @@ def _read(path: Path) -> Config:
         raw = file.read(MAX_CONFIG_BYTES + 1)
     if len(raw) > MAX_CONFIG_BYTES:
         raise InputError(f"{path} is over 1 MiB, so it is no configuration.")
+    if b"\\u0000" in raw:
+        raise InputError(f"{path} holds a NUL character, which no name or address may.")
     try:
         return Config.model_validate(tomllib.loads(raw.decode("utf-8-sig")), context=path.parent)
     except UnicodeDecodeError:
@@ -110,6 +113,9 @@ def load_config(
     config = _read(path) if path else Config()
     changes = {name: value for name, value in options.items() if value is not None}
     if simulate:
+        if config.controller and not config.simulation:  # a real cart's file: keep off its places
+            real = {"state_dir", "publish", "control", "remote"}
+            config = config.model_copy(update={**dict.fromkeys(real), "pedals": []})
         simulation = config.simulation or Simulation()
         changes["simulation"] = simulation.model_copy(update={} if seed is None else {"seed": seed})
     elif config.simulation or seed is not None:

@@ -74,7 +74,7 @@ class Daemon:
         self._devices.events.put(None)
 
     def serve(self) -> None:
-        """Until told to stop, and the burst under way has its answer."""
+        """Until told to stop, and all that is under way has its answer."""
         events, publisher, control = (
             self._devices.events,
             self._sockets.publisher,
@@ -84,12 +84,13 @@ class Daemon:
         for source in (events.fd, publisher, control):
             poller.register(source, zmq.POLLIN)
         next_beat = time.monotonic() + HEARTBEAT_S
-        while self.cart.job or not self._stopping:
+        while self.cart.job or self._control.waiting or not self._stopping:
             wait_ms = max(math.ceil((next_beat - time.monotonic()) * 1000), 0)
             ready = dict(poller.poll(0 if self._control.has_work else wait_ms))
             while events:  # frames come before any client
                 self._on_event(events.get())
-            if control in ready and (self.cart.job or not self._control.waiting):
+            in_turn = self.cart.job or not self._control.waiting
+            if control in ready and in_turn and not self._stopping:
                 self._control.receive()
             self._control.work()
             wanted = publisher in ready and self._sockets.subscriber_wants_status()
@@ -225,8 +226,14 @@ def open_daemon(
             if deployment.model and deployment.path:  # so that replay needs nothing else
                 journal.add_model(deployment.model.id, deployment.path.read_bytes())
             daemon = Daemon(config, deployment, journal, sockets, devices, pedals, simulator)
-        except sqlite3.Error as error:
-            raise InputError(f"the journal in {folder} cannot be used: {error}.") from None
+        except InputError:
+            raise
+        except (sqlite3.Error, ValueError, TypeError, KeyError) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"the journal in {folder} cannot be used: {cause}. Check its disk; `ess replay` "
+                "reports damage. To carry on, move the journal aside."
+            ) from None
         stack.enter_context(devices)
         stack.enter_context(pedals)
         yield daemon

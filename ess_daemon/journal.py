@@ -288,7 +288,7 @@ class JournalWriter(Journal):
         self.add_event("state", None, STATE.dump_python(procedure, mode="json"))
 
     def next_calibration(self) -> int:
-        return (self._value("SELECT max(id) FROM calibrations") or 0) + 1
+        return self.last_calibration() + 1
 
     def add_calibration(
         self, message: Calibrated, instrument: Instrument, frames: Sequence[Counts]

@@ -33,8 +33,11 @@ class Detector:
 
         dark = darks[:, self.window].astype(float)
         self.dark_level = float(np.median(dark))
-        # A count's worth of rounding is the least noise that a converter has.
-        self.read_noise = max(float(np.std(dark[1] - dark[0])) / 2**0.5, 0.3)
+        change = dark[1] - dark[0]
+        self.dark_change = abs(float(change.mean()))
+        # From neighbouring pixels, so that stray light is not taken for noise. Rounding alone
+        # gives 0.3 counts.
+        self.read_noise = max(float(np.abs(np.diff(change)).mean()) * (np.pi / 8) ** 0.5, 0.3)
         self._linear = self._linear_table()
         self._masked = np.array(instrument.dark_pixels, dtype=int)
         self._dark_uv = 0.0

@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ess_models.decision import Verdict as Verdict
+
 Mode = Literal["diagnose", "collect"]
 State = Literal["starting", "needs_calibration", "ready", "measuring", "fault"]
-Verdict = Literal["neoplastic", "non-neoplastic", "re-measure"]
 Reason = Literal[
     "uncertain",
     "unfamiliar",

@@ -27,20 +27,20 @@ class Procedure:
     lesion: int = 0  # the latest to be pressed on
     lesion_open: bool = False
     highest_lesion: int = 0  # corrections can take numbers too
+    promised: int | None = None  # described before its first press, and passed over since
     looks: tuple[TakenLook, ...] = ()  # of `lesion`
 
     @property
     def coming_lesion(self) -> int:
-        return self.lesion if self.lesion_open else self.highest_lesion + 1
+        return self.lesion if self.lesion_open else self.promised or self.highest_lesion + 1
 
     def pressed(self, now: Moment) -> Self:
         """A press on tissue, which opens a lesion if none is open."""
         if self.lesion_open:
             return replace(self, active=now)
         number = self.coming_lesion
-        return replace(
-            self, active=now, lesion=number, highest_lesion=number, lesion_open=True, looks=()
-        )
+        opened = replace(self, active=now, lesion=number, lesion_open=True, looks=(), promised=None)
+        return replace(opened, highest_lesion=max(self.highest_lesion, number))
 
     def looked(self, looks: tuple[TakenLook, ...], final: bool) -> Self:
         return replace(self, looks=looks, lesion_open=not final)
@@ -53,7 +53,9 @@ class Procedure:
         return replace(self, basis=basis, lesion_open=False)
 
     def calibrated(self, calibration: int, now: Moment) -> Self:
-        return replace(self, calibration=calibration, calibrated_at=now, active=now)
+        # If this may be the next patient, it is not the last one's lesion.
+        known = self.lesion_closed() if self.unconfirmed else self
+        return replace(known, calibration=calibration, calibrated_at=now, active=now)
 
     def uncalibrated(self) -> Self:
         return replace(self, calibration=None)
@@ -79,4 +81,7 @@ class Procedure:
         """After answers were moved into one of this procedure's lesions, or a new one."""
         still_open = self.lesion_open and lesion != self.lesion
         highest = max(self.highest_lesion, lesion)
-        return replace(self, highest_lesion=highest, lesion_open=still_open)
+        # A move takes the lowest free number, so it skips one only if that one is described.
+        promised = self.highest_lesion + 1 if lesion > self.highest_lesion + 1 else self.promised
+        promised = None if promised == lesion else promised
+        return replace(self, highest_lesion=highest, lesion_open=still_open, promised=promised)

@@ -66,6 +66,9 @@ def _is_loopback(address: str) -> bool:
 
 
 def _bind(socket: Socket, address: str) -> None:
+    port = address.rpartition(":")[2]
+    if address.startswith("tcp://") and not (port.isdecimal() and 0 < int(port) < 2**16):
+        raise InputError(f"{address} needs a port from 1 to 65535.")  # ZeroMQ would wrap it
     try:
         socket.ipv6 = "[" in address
         socket.bind(address)

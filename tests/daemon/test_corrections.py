@@ -72,3 +72,10 @@ def test_a_patient_code_is_corrected_now_or_later(cart):
     cart.prepare("C").client.request("confirm_patient", procedure=1, patient="D")
     assert (cart.client.record(1).patient, cart.client.status().patient) == ("D", "C")
     assert next(cart.client.history()).patient == "A"  # what was said stays as it was said
+
+
+def test_a_lesion_described_in_advance_keeps_its_number_through_a_move(cart):
+    cart.prepare().measure("clear_neoplastic")
+    cart.client.request("describe_lesion", lesion=2, jar="B")
+    cart.client.request("move_look", seq=1)
+    assert [cart.measure().lesion for _ in range(2)] == [2, 4]

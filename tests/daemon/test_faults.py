@@ -121,6 +121,25 @@ def test_a_failed_start_does_not_leave_the_last_patient_open(cart):
     cart.reach("needs_calibration")
 
 
+def test_a_procedure_that_ended_unrecorded_does_not_come_back(tmp_path):
+    with running(tmp_path) as cart:
+        cart.prepare("A").measure("borderline")
+        db = cart.daemon._book.journal.db
+        cart.daemon._control.waiting.append(lambda: db.execute("PRAGMA query_only = 1"))
+        cart.client.end_procedure()
+    with running(tmp_path) as cart:
+        answer = cart.measure("clear_non-neoplastic")
+    assert (answer.patient, answer.reason) == (None, "not_calibrated")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_light_carried_into_the_darks_spoils_a_calibration(tmp_path, seed):
+    with running(tmp_path, seed=seed) as cart:
+        cart.prepare().bench.set_fault("carry_over")
+        with pytest.raises(Refused, match="dark frames"):
+            cart.client.calibrate()
+
+
 def test_a_nearly_full_disk_is_warned_of_before_a_procedure(tmp_path):
     with running(tmp_path, limits=Limits(free_disk_mb=10**9)) as cart:
         assert "nearly full" in cart.client.status().warnings[0]

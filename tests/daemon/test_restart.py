@@ -76,7 +76,8 @@ def test_after_a_pause_or_a_reboot_the_patient_is_in_doubt(mid_lesion, later, ga
     with running(mid_lesion) as cart:
         assert cart.measure("borderline").reason == "not_calibrated"
         cart.recalibrate()
-        assert cart.measure("clear_neoplastic").patient_unconfirmed
+        answer = cart.measure("clear_neoplastic")
+        assert (answer.patient_unconfirmed, answer.lesion, answer.look) == (True, 3, 1)
         cart.client.request("confirm_patient")
         assert not cart.measure().patient_unconfirmed
         lesions = cart.client.record().lesions
@@ -154,3 +155,11 @@ def test_a_newer_or_foreign_journal_is_refused(mid_lesion):
     with pytest.raises(InputError, match="cannot be read"), running(mid_lesion):
         pass
     assert path.read_bytes() == b"not a database" * 100
+
+
+def test_damaged_saved_state_is_named(mid_lesion):
+    db = sqlite3.connect(mid_lesion / "journal.sqlite", isolation_level=None)
+    db.execute("UPDATE answers SET state = replace(state, 'patient', 'patiemt')")
+    db.close()
+    with pytest.raises(InputError, match="cannot be used"), running(mid_lesion):
+        pass

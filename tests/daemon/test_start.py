@@ -34,9 +34,11 @@ def run(ess, tmp_path):
         ("#" * 2**21, "over 1 MiB"),
         ("[remote]\npublish='tcp://127.0.0.1:1'\ncontrol='tcp://127.0.0.1:2'\nkey='k'", "allowed"),
         ("model = 'absent.ess'", "absent.ess"),
+        ("model = '~nobody-at-all/m'", "nobody-at-all"),
+        ('[controller]\nport = "a\\u0000"', "NUL"),
         ("[simulation]\nspectrometer = 'Hubble'", "Hubble"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_wrong_config_names_its_cause(run, tmp_path, text, cause):
     (config := tmp_path / "cart.toml").write_text(text)
@@ -106,3 +108,12 @@ def test_simulated_and_measured_records_never_share_a_journal(run, tmp_path):
     with JournalWriter(tmp_path / "journal.sqlite", simulated=False):
         pass
     assert "never share" in run("--simulate", "--state-dir", tmp_path).err
+
+
+def test_simulating_keeps_off_a_real_carts_state_and_addresses(tmp_path):
+    (path := tmp_path / "cart.toml").write_text(
+        "cart = '7'\nstate_dir = 'real'\npublish = 'ipc://real'\n[controller]\nport = 'p'"
+    )
+    config = load_config(path, simulate=True)
+    assert (config.cart, config.state_folder.name) == ("7", "simulated")
+    assert config.publish_address.endswith("sim-publish")

@@ -64,7 +64,7 @@ def test_its_noise_is_the_benchs():
             return np.add.reduceat((counts[1::2] - counts[::2]).sum(axis=0), edges)[:-1]
 
         white = net()
-        c.bench.set_scene("borderline")
+        c.bench.set_reflectance(AXIS_NM, tissue.reflectance(tissue.typical(0.5), AXIS_NM))
         measured = np.array([net() / white for _ in range(20)])
     assert roughness(simulate_cohort(30, 0).spectra) == pytest.approx(roughness(measured), rel=0.4)
 
