@@ -33,7 +33,7 @@ log.addFilter(lambda line: not isinstance((line.exc_info or [None] * 2)[1], Http
 class Patience:
     """How long the page trusts what it was told."""
 
-    silence_ms: int = 1700  # since the last heartbeat left the daemon
+    silence_ms: int = 1600  # since the last heartbeat left the daemon
     late_ms: int = 1000  # an answer that took longer to arrive goes only in the list
     hold_ms: int = 10_000  # an answer stays up this long
 
