@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ess_models.training.options import METHODS, PREPROCESSING, TrainOptions
+from ess_models.training.options import FEATURES, METHODS, PREPROCESSING, TrainOptions
 
 DEFAULT = TrainOptions()
 
@@ -25,6 +25,31 @@ Negative = Annotated[
 Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")]
 Preprocess = Annotated[
     str, typer.Option(metavar="NAME", help=f"One of {', '.join(PREPROCESSING)}.")
+]
+Selection = Annotated[
+    str,
+    typer.Option(metavar="forward|backward", help="How -logistic and -knn methods pick features."),
+]
+Response = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Raman: the instrument's response.")
+]
+Window = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Raman: a spectrum of the empty window.")
+]
+Saturation = Annotated[
+    float | None,
+    typer.Option(metavar="COUNTS", help="Raman: the detector's ceiling. [default: from flat tops]"),
+]
+Features = Annotated[
+    str, typer.Option(metavar="NAME", help=f"For msvm2 and one-vs-all: {', '.join(FEATURES)}.")
+]
+Channels = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Use only these lights and distances, such as af,d1,d2."),
+]
+Merge = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=A,B", help="For msvm2 and one-vs-all: make these labels one class."),
 ]
 RejectRate = Annotated[
     float, typer.Option(metavar="R", help="The fraction of first looks to leave uncertain.")

@@ -25,6 +25,12 @@ class Classes:
     histology: bool
     text: str
     """For the user: which labels count as what, and what was dropped."""
+    named: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each class's name and labels, if `y` counts these instead: see ess_models.named_classes."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.named) or ("non-neoplastic", "neoplastic")
 
     def subset(self, index: NDArray[Any]) -> "Classes":
         return replace(self, y=self.y[index])
@@ -114,7 +120,8 @@ def _split_other(
         unknown = [label for label in labels if not find(label)]
         raise InputError(
             f"{_rows_with(cohort, unknown)}: {listed(map(repr, unknown))} is not a colon histology "
-            f"word. Say with --positive which labels count as neoplastic, of {listed(labels, 20)}."
+            f"word. Say with --positive which labels count as neoplastic, of {listed(labels, 20)}. "
+            "To train on each label as a class, give --method msvm2."
         )
     by_key = {label_key(label): label for label in labels}
     if strange := [name for name in positive + negative if label_key(name) not in by_key]:

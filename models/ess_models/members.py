@@ -3,7 +3,7 @@
 A set of planes is a matrix with a row a plane: its weights on the features, then its offset.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ess_models.binning import Floats
 
 _ROWS_AT_ONCE = 4_096  # bounds a kernel member's table of distances
+_DISTANCES_AT_ONCE = 1 << 20
 
 
 def distances_from(planes: Floats, features: Floats) -> Floats:
@@ -57,6 +58,28 @@ class Votes:
 
 
 @dataclass(frozen=True, eq=False)
+class Neighbours:
+    """The sum of the weights of the nearest training rows, in a projection of the features."""
+
+    projection: Floats  # planes
+    points: Floats
+    weights: Floats
+    count: int
+
+    def score(self, features: Floats) -> Floats:
+        places = distances_from(self.projection, features)
+        blocks = np.array_split(places, 1 + len(places) * len(self.points) // _DISTANCES_AT_ONCE)
+        return np.concatenate([self.score_at(block) for block in blocks])
+
+    def score_at(self, places: Floats) -> Floats:
+        """Of one projected spectrum, or rows of them."""
+        # A place's own squared length would add the same to each of its distances.
+        distances = np.vecdot(self.points, self.points) - 2 * places @ self.points.T
+        nearest = distances.argpartition(self.count - 1)[..., : self.count]
+        return np.asarray(self.weights[nearest].sum(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
 class Quiet:
     """Members that score instead when a spectrum's noise is within the gate's unit ball."""
 
@@ -72,10 +95,11 @@ class Ensemble:
     votes: Votes | None = None
     kernels: tuple[Kernel, ...] = ()
     quiet: Quiet | None = None
+    neighbours: Neighbours | None = None
 
     def score(self, features: Floats) -> Floats:
         total = distances_from(self.linear[None], features)[:, 0]
-        for part in (self.votes, *self.kernels):
+        for part in (self.votes, *self.kernels, self.neighbours):
             if part:
                 total += part.score(features)
         if self.quiet:
@@ -91,6 +115,7 @@ class Ensemble:
             self.votes and Votes(self.votes.planes, self.votes.weights * slope),
             tuple(Kernel(k.projection, k.centres, k.weights * slope) for k in self.kernels),
             self.quiet and Quiet(self.quiet.gate, self.quiet.ensemble.rescaled(slope, offset)),
+            self.neighbours and replace(self.neighbours, weights=self.neighbours.weights * slope),
         )
 
 

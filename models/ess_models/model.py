@@ -12,8 +12,9 @@ from ess_models import container
 from ess_models.binning import Floats
 from ess_models.errors import InputError
 from ess_models.files import write_whole
-from ess_models.members import Ensemble, Familiarity, Kernel, Quiet, Votes
-from ess_models.preprocessing import Name, Preprocessing
+from ess_models.members import Ensemble, Familiarity, Kernel, Neighbours, Quiet, Votes
+from ess_models.multiclass import MAX_CLASSES, ClassScores
+from ess_models.preprocessing import RAMAN_SMOOTHING_POINTS, Name, Preprocessing, Raman
 from ess_models.scorer import Scorer
 
 _MAX_KERNELS = 8
@@ -44,6 +45,9 @@ class About(BaseModel):
     reject_rate: Probability  # of first looks, on the inner folds
     auc: Probability  # on the inner folds, which also made the choices, so a little optimistic
     regions: tuple[tuple[float, float], ...]
+    # Each class's name and labels, in a multi-class model. Its prevalence is 1 / their number, and
+    # it calls the likeliest class if that is above the high threshold.
+    classes: tuple[tuple[str, tuple[str, ...]], ...] = Field((), max_length=MAX_CLASSES)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -51,8 +55,10 @@ class About(BaseModel):
             raise ValueError("the thresholds must lie either side of the prevalence")
         if len(dict(self.channels)) < len(self.channels):
             raise ValueError("two channels have one name")
-        if len(self.channels) > 1 and self.preprocess != "snv":
-            raise ValueError("several channels need snv")
+        if len(self.channels) > 1 and self.preprocess not in ("snv", "peak"):
+            raise ValueError("several channels need snv or peak")
+        if self.classes and not 2 <= len(dict(self.classes)) == len(self.classes):
+            raise ValueError("the classes need two names or more, all different")
         return self
 
 
@@ -73,6 +79,8 @@ class Model:
     regions: Floats  # a plane for each of `about.regions`, positive towards neoplasia
     percentiles: Floats  # by class, then as in Bands
     fingerprints: Floats  # of the training patients and spectra: see ess_models.seen
+    class_scores: ClassScores | None = None  # a multi-class model's, whose ensemble is empty
+    raman: Raman | None = None
 
     @property
     def simulated(self) -> bool:
@@ -92,7 +100,7 @@ class Model:
 
     @cached_property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(self.about.preprocess, self.axis, self.about.channels)
+        return Preprocessing(self.about.preprocess, self.axis, self.about.channels, self.raman)
 
     @cached_property
     def sha256(self) -> str:
@@ -104,6 +112,11 @@ class Model:
 
     def on_axis(self, wavelength_nm: Floats) -> Scorer:
         """Fold the model onto an instrument's pixels."""
+        if self.about.classes:
+            raise InputError(
+                f"Model {self.id} is multi-class ({', '.join(dict(self.about.classes))}), and a "
+                "verdict is neoplastic or not. Train with --positive, or use it with `ess predict`."
+            )
         try:
             return Scorer(self, np.asarray(wavelength_nm, dtype=float))
         except InputError as error:
@@ -140,9 +153,16 @@ class Model:
             "fingerprints": self.fingerprints,
         }
         arrays |= _arrays_of(self.ensemble)
+        if raman := self.raman:
+            arrays |= {"raman.response": raman.response, "raman.window": raman.window}
+            if raman.ceiling is not None:
+                arrays["raman.ceiling"] = np.array([raman.ceiling])
         if quiet := self.ensemble.quiet:
             arrays |= {"quiet.gate": quiet.gate} | _arrays_of(quiet.ensemble, "quiet.")
-        return container.pack(self.about.model_dump(mode="json"), arrays)
+        if scores := self.class_scores:
+            parts = vars(scores.kernel) | {"offsets": scores.offsets}
+            arrays |= {f"classes.{name}": array for name, array in parts.items()}
+        return container.pack(self.about.model_dump(mode="json", exclude_defaults=True), arrays)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Model":
@@ -166,8 +186,10 @@ class Model:
                 take("familiar.signature", points + 1),
             ),
             take("regions", len(about.regions), points + 1),
-            take("percentiles", 2, 3, points),
+            take("percentiles", len(about.classes) or 2, 3, points),
             take("fingerprints", None),
+            class_scores=_class_scores_from(arrays, points, len(about.classes)),
+            raman=_raman_from(arrays, points) if about.preprocess == "raman" else None,
         )
         if arrays:
             raise ValueError(f"it has an array of unknown use, {next(iter(arrays))!r}")
@@ -191,6 +213,11 @@ def _arrays_of(ensemble: Ensemble, prefix: str = "") -> dict[str, Floats]:
         arrays[f"kernel{number}.projection"] = kernel.projection
         arrays[f"kernel{number}.centres"] = kernel.centres
         arrays[f"kernel{number}.weights"] = kernel.weights
+    if near := ensemble.neighbours:
+        arrays["neighbours.projection"] = near.projection
+        arrays["neighbours.points"] = near.points
+        arrays["neighbours.weights"] = near.weights
+        arrays["neighbours.count"] = np.array([near.count], dtype=float)
     return {prefix + name: array for name, array in arrays.items()}
 
 
@@ -206,7 +233,36 @@ def _ensemble_from(arrays: dict[str, Floats], points: int, prefix: str = "") -> 
             projection = take(f"{name}.projection", None, points + 1)
             centres = take(f"{name}.centres", None, len(projection))
             kernels.append(Kernel(projection, centres, take(f"{name}.weights", len(centres))))
-    return Ensemble(take(f"{prefix}linear", points + 1), votes, tuple(kernels))
+    near = _neighbours_from(arrays, points, f"{prefix}neighbours")
+    return Ensemble(take(f"{prefix}linear", points + 1), votes, tuple(kernels), neighbours=near)
+
+
+def _neighbours_from(arrays: dict[str, Floats], points: int, name: str) -> Neighbours | None:
+    if f"{name}.projection" not in arrays:
+        return None
+    projection = _take(arrays, f"{name}.projection", None, points + 1)
+    rows = _take(arrays, f"{name}.points", None, len(projection))
+    count = _take(arrays, f"{name}.count", 1).item()
+    if not (count.is_integer() and 1 <= count <= len(rows)):
+        raise ValueError("its number of neighbours is out of range")
+    return Neighbours(projection, rows, _take(arrays, f"{name}.weights", len(rows)), int(count))
+
+
+def _raman_from(arrays: dict[str, Floats], points: int) -> Raman:
+    response, window = (_take(arrays, f"raman.{name}", points) for name in ("response", "window"))
+    if response.min() <= 0 or points < RAMAN_SMOOTHING_POINTS:
+        raise ValueError("its instrument response is too short, or not positive")
+    ceiling = _take(arrays, "raman.ceiling", 1).item() if "raman.ceiling" in arrays else None
+    return Raman(response, window, ceiling)
+
+
+def _class_scores_from(arrays: dict[str, Floats], points: int, classes: int) -> ClassScores | None:
+    if not classes:
+        return None
+    projection = _take(arrays, "classes.projection", None, points + 1)
+    centres = _take(arrays, "classes.centres", None, len(projection))
+    kernel = Kernel(projection, centres, _take(arrays, "classes.weights", len(centres), classes))
+    return ClassScores(kernel, _take(arrays, "classes.offsets", classes))
 
 
 def _take(arrays: dict[str, Floats], name: str, *shape: int | None) -> Floats:

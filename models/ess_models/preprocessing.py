@@ -8,13 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ess_models.binning import Binning, Floats
+from ess_models.channels import parse
 from ess_models.errors import InputError
 
 # Each name removes the overall intensity, so fractions and percent are the same to a model.
-Name = Literal["ratio", "log", "snv"]
+Name = Literal["ratio", "log", "snv", "peak", "raman"]
 REFERENCE_NM = 650.0
 LEAST_SCALE = 1e-12  # of the spectrum's length; anything less is rounding
 LOG_FLOOR = 0.01  # of the reference: noise can take the bottom of a blood band below zero
+RAMAN_SMOOTHING_POINTS = 15  # the paper's seven on each side
+
+
+@dataclass(frozen=True, eq=False)
+class Raman:
+    """What a Raman model keeps of its instrument, on the model's axis."""
+
+    response: Floats  # ones if none was given
+    window: Floats  # measured without a sample; zeros if none was given
+    ceiling: float | None  # counts at which a spectrum is saturated
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +33,7 @@ class Preprocessing:
     name: Name
     axis: Floats  # bin centres, rising within a channel
     channels: tuple[tuple[str, int], ...]  # each one's name and number of points, in order
+    raman: Raman | None = None  # for the subclass in ess_models.raman
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -54,8 +66,13 @@ class Preprocessing:
     @np.errstate(all="ignore")
     def normalise(self, binned: Floats) -> Floats:
         """As shown to people. A spectrum that has no scale becomes NaN."""
+        if self.name == "raman":
+            raise TypeError("Raman spectra need RamanPreprocessing")
         if self.name == "snv":
-            return np.hstack([_snv(binned[:, span]) for span in self.spans.values()])
+            channels = (binned[:, span] for span in self.spans.values())
+            return np.hstack([snv(channel, channel) for channel in channels])
+        if self.name == "peak":
+            return _by_peak(binned, self.channels)
         return _divided(binned, binned[:, [self.reference]], binned)
 
     def features(self, binned: Floats) -> Floats:
@@ -65,9 +82,20 @@ class Preprocessing:
         return np.log(np.maximum(features, LOG_FLOOR)) if self.name == "log" else features
 
 
-def _snv(spectra: Floats) -> Floats:
+def snv(spectra: Floats, measured: Floats) -> Floats:
+    """`measured` is what the spectra were made from, which sets the level of rounding."""
     centred = spectra - spectra.mean(axis=1, keepdims=True)
-    return _divided(centred, np.sqrt(np.mean(centred**2, axis=1, keepdims=True)), spectra)
+    return _divided(centred, np.sqrt(np.mean(centred**2, axis=1, keepdims=True)), measured)
+
+
+def _by_peak(spectra: Floats, channels: tuple[tuple[str, int], ...]) -> Floats:
+    """One divisor for all of a modality's channels keeps the ratios of lights and of distances."""
+    modalities = np.repeat([parse(name).modality for name, _ in channels], [n for _, n in channels])
+    scaled = np.empty_like(spectra)
+    for modality in np.unique(modalities):
+        part = spectra[:, modalities == modality]
+        scaled[:, modalities == modality] = _divided(part, part.max(axis=1, keepdims=True), part)
+    return scaled
 
 
 def _divided(values: Floats, scale: Floats, spectra: Floats) -> Floats:

@@ -55,6 +55,23 @@ class _Folded:
         return score
 
 
+class _FoldedWithNeighbours(_Folded):
+    """A class apart, so that other models pay nothing for it."""
+
+    def __init__(self, ensemble: Ensemble, *passengers: Floats) -> None:
+        assert ensemble.neighbours
+        self._neighbours = ensemble.neighbours
+        super().__init__(ensemble, *passengers, self._neighbours.projection)
+        self._place = self.passengers.pop()
+
+    def score(self) -> float:
+        return super().score() + float(self._neighbours.score_at(self._place))
+
+
+def _fold(ensemble: Ensemble, *passengers: Floats) -> _Folded:
+    return (_FoldedWithNeighbours if ensemble.neighbours else _Folded)(ensemble, *passengers)
+
+
 class Scorer:
     """`look` gives what the arithmetic in `members` gives, in as few NumPy calls as it can.
 
@@ -66,9 +83,13 @@ class Scorer:
     def __init__(self, model: "Model", wavelength_nm: Floats) -> None:
         self._model = model
         self._preprocessing = preprocessing = model.preprocessing
+        if model.raman:
+            raise InputError("it gives reflectance, and the model needs Raman spectra")
         if list(preprocessing.spans) != [""]:
             names = ", ".join(preprocessing.spans)
             raise InputError(f"it gives one spectrum, and the model needs the channels {names}")
+        if preprocessing.name == "peak":
+            raise InputError("it gives reflectance, and the model is normalised for fluorescence")
         self._binning = binning = Binning.between(wavelength_nm, model.axis)
         self._shape = wavelength_nm.shape
         self.pixels = slice(int(binning.index.min()), int(binning.index.max()) + 1)
@@ -83,8 +104,8 @@ class Scorer:
         quiet, familiarity = model.ensemble.quiet, model.familiarity
         gate = quiet.gate if quiet else familiarity.shape[:0]
         checks = familiarity.shape, familiarity.residual, familiarity.signature[None]
-        self._members = _Folded(model.ensemble, *checks, gate)
-        self._quiet_members = _Folded(quiet.ensemble) if quiet else None
+        self._members = _fold(model.ensemble, *checks, gate)
+        self._quiet_members = _fold(quiet.ensemble) if quiet else None
 
     def look(self, reflectance: Floats) -> Look:
         """Score one spectrum, given on the whole of the instrument's axis."""

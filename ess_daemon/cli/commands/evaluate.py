@@ -1,5 +1,6 @@
 """`ess evaluate`, `ess certify`, `ess compare` and `ess histology`."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -28,8 +29,19 @@ def evaluate(
     negative: shared.Negative = None,
     method: shared.Method = shared.DEFAULT.method,
     preprocess: shared.Preprocess = shared.DEFAULT.preprocess,
+    features: shared.Features = shared.DEFAULT.features,
+    channels: shared.Channels = None,
+    merge: shared.Merge = None,
+    selection: shared.Selection = shared.DEFAULT.selection,
+    response: shared.Response = None,
+    window: shared.Window = None,
+    saturation: shared.Saturation = None,
     reject_rate: shared.RejectRate = shared.DEFAULT.reject_rate,
     seed: shared.Seed = shared.DEFAULT.seed,
+    definition: Annotated[
+        list[str] | None,
+        typer.Option(metavar="'A,B vs C,D'", help="The two classes. Repeat it to compare several."),
+    ] = None,
     folds: Annotated[
         int | None, typer.Option(metavar="K", min=2, help="Folds by patient. [default: 5]")
     ] = None,
@@ -49,6 +61,9 @@ def evaluate(
             metavar="N", min=0, max=9999, help="Refit on N shuffles; 0 tests without refitting."
         ),
     ] = 0,
+    compare_channels: Annotated[
+        bool, typer.Option("--compare-channels", help="Also try each light and fibre distance.")
+    ] = False,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Judge this trained model instead.")
     ] = None,
@@ -60,21 +75,34 @@ def evaluate(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Measure a method on held-out patients, and write a report."""
+    from ess_models.evaluation import definitions
     from ess_models.evaluation.report import EVALUATION_FILES, write_evaluation
     from ess_models.evaluation.study import Plan, Study
-    from ess_models.evaluation.summary import of_results
+    from ess_models.evaluation.summary import of_channels, of_results
     from ess_models.parallel import workers
+    from ess_models.raman.references import read_references
     from ess_models.training.options import TrainOptions
 
-    options = TrainOptions(method, preprocess, reject_rate, seed)
-    plan = Plan(split, folds, test, test_from.date() if test_from else None, permutations)
+    raman = read_references(response, window, saturation)
+    options = TrainOptions(method, preprocess, reject_rate, seed, selection=selection, raman=raman)
+    options = replace(options, features=features, channels=channels, merge=tuple(merge or ()))
+    start = test_from.date() if test_from else None
+    plan = Plan(split, folds, test, start, permutations, compare_channels)
     if model and (predictions or positive or negative):
         raise InputError("A model has its own classes: drop --predictions, --positive, --negative.")
     if (model or predictions) and (plan != Plan() or options != TrainOptions(seed=seed)):
         raise InputError("--model and --predictions train nothing: drop the training options.")
-    _check_folder(out, EVALUATION_FILES, [*tables, test, model, predictions])
+    if definition and (positive or negative or model or predictions):
+        raise InputError("With --definition, drop --positive, --negative, --model, --predictions.")
+    compared = definitions.parse_definitions(definition or [])
+    names = definitions.output_names(compared) if compared else EVALUATION_FILES
+    _check_folder(out, names, [*tables, test, model, predictions, response, window])
 
     study = Study(tables, positive, negative, by or (), seed, partial(print, flush=True))
+    if compared:
+        with workers(jobs, scheduler):
+            definitions.compare_definitions(study, compared, options, plan, out)
+        return
     if model:
         evaluation = study.of_model(model)
     elif predictions:
@@ -83,6 +111,8 @@ def evaluate(
         with workers(jobs, scheduler):
             evaluation = study.of_method(options, plan)
     print(of_results(evaluation.results))
+    if evaluation.channels:
+        print(of_channels(evaluation.channels))
     write_evaluation(out, evaluation)
     print(f"Wrote {', '.join(EVALUATION_FILES)} to {out}")
 

@@ -1,6 +1,7 @@
 """`ess train` and `ess predict`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,13 @@ def train(
     negative: shared.Negative = None,
     method: shared.Method = shared.DEFAULT.method,
     preprocess: shared.Preprocess = shared.DEFAULT.preprocess,
+    features: shared.Features = shared.DEFAULT.features,
+    channels: shared.Channels = None,
+    merge: shared.Merge = None,
+    selection: shared.Selection = shared.DEFAULT.selection,
+    response: shared.Response = None,
+    window: shared.Window = None,
+    saturation: shared.Saturation = None,
     reject_rate: shared.RejectRate = shared.DEFAULT.reject_rate,
     seed: shared.Seed = shared.DEFAULT.seed,
     jobs: shared.Jobs = None,
@@ -28,18 +36,23 @@ def train(
     from ess_models.cohort import read_cohort
     from ess_models.errors import InputError
     from ess_models.files import refuse_overwrite
-    from ess_models.labels import assign_classes
+    from ess_models.named_classes import classes_for
     from ess_models.parallel import workers
+    from ess_models.raman.references import read_references
+    from ess_models.raman.saturation import for_training
     from ess_models.training.fit import fit_model
     from ess_models.training.options import TrainOptions
     from ess_models.training.summary import cautions, describe
 
-    options = TrainOptions(method, preprocess, reject_rate, seed)
-    refuse_overwrite(out, tables)
+    raman = read_references(response, window, saturation)
+    options = TrainOptions(method, preprocess, reject_rate, seed, selection=selection, raman=raman)
+    options = replace(options, features=features, channels=channels, merge=tuple(merge or ()))
+    refuse_overwrite(out, [*tables, *filter(None, [response, window])])
     # `--out *.csv` makes the first table the output.
     if out.exists() and out.suffix.lower() in {".csv", ".tsv", ".txt", ".xlsx", ".gz"}:
         raise InputError(f"{out} looks like a table, and would be lost. Name a model: model.ess.")
-    cohort, classes = assign_classes(read_cohort(tables), positive, negative)
+    cohort, options = for_training(read_cohort(tables), options)
+    cohort, classes = classes_for(cohort, positive, negative, options)
     print(classes.text, *cohort.notes, sep="\n", flush=True)
     with workers(jobs, scheduler):
         model = fit_model(cohort, classes, options)
@@ -57,17 +70,20 @@ def predict(
     """Print a verdict for each lesion of a cohort, as CSV."""
     from ess_models.cohort import read_cohort
     from ess_models.model import Model
-    from ess_models.predict import predict_lesions
+    from ess_models.predict import predict_lesions, probability_columns, saturated_rows
     from ess_models.tables import write_table
 
     model = Model.load(model_file)
     cohort = read_cohort(table)
     answers = predict_lesions(model, cohort)
+    if (spoilt := saturated_rows(model, cohort)).any():
+        where = cohort.where_all(spoilt)
+        print(f"Saturated, and not scored: {spoilt.sum():,}, at {where}.", file=sys.stderr)
     if model.simulated and not cohort.simulated_rows.all():
         print(
             "Caution: the model was trained on simulated tissue, so its verdicts on measured "
             "spectra mean nothing.",
             file=sys.stderr,
         )
-    columns = ["patient", "lesion", "verdict", "probability", "reason"]
+    columns = ["patient", "lesion", "verdict", *probability_columns(model.about.classes), "reason"]
     write_table(sys.stdout, columns, answers[columns].itertuples(index=False))

@@ -47,6 +47,11 @@ def run_trial(
     for measure, target in targets.items():
         if not 0 < target < 1:
             raise InputError(f"--{measure} {target:g} is out of range. Give a fraction, like 0.90.")
+    if model.about.classes:
+        raise InputError(
+            f"Model {model.id} is multi-class, and a certificate is about neoplasia. Train with "
+            "--positive, or judge it with `ess evaluate --model`."
+        )
     _require_same_source(model, cohort)
     cohort, classes = unseen_with_classes(model, cohort)
     about = [classes.text, *cohort.notes]

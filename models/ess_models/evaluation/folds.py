@@ -8,6 +8,7 @@ import pandas as pd
 
 from ess_models.cohort import Cohort
 from ess_models.errors import InputError
+from ess_models.evaluation.class_results import ClassPredictions
 from ess_models.evaluation.metrics import auc
 from ess_models.evaluation.permutation import Permutation, Shuffler, p_value
 from ess_models.evaluation.predictions import CALLS, Predictions
@@ -32,8 +33,15 @@ class HeldOut:
 def cross_validate(
     cohort: Cohort, classes: Classes, split: Split, options: TrainOptions
 ) -> HeldOut:
+    return _held_out(cohort, classes, fold_answers(cohort, classes, split, options))
+
+
+def fold_answers(
+    cohort: Cohort, classes: Classes, split: Split, options: TrainOptions
+) -> pd.DataFrame:
+    """Each tested lesion's answer, from the model that did not see it, indexed by lesion."""
     task = partial(_fold, cohort, classes, split, options)
-    return _held_out(cohort, classes, pd.concat(run_all(task, range(len(split.names)), "Folds")))
+    return pd.concat(run_all(task, range(len(split.names)), "Folds"))
 
 
 def apply_model(model: Model, cohort: Cohort, classes: Classes, seed: int = 0) -> HeldOut:
@@ -45,12 +53,12 @@ def refitted_test(
     classes: Classes,
     split: Split,
     options: TrainOptions,
-    observed: Predictions,
+    observed_auc: float,
     shuffles: int,
 ) -> Permutation:
     task = partial(_shuffled_auc, cohort, classes, split, options)
     null = np.array(run_all(task, range(shuffles), "Permutations"))
-    return Permutation(p_value(auc(observed.y, observed.score), null), shuffles, refitted=True)
+    return Permutation(p_value(observed_auc, null), shuffles, refitted=True)
 
 
 def _shuffled_auc(
@@ -65,6 +73,8 @@ def _shuffled_auc(
     except InputError:  # this shuffle left a fold too few of one class
         return np.nan
     answers = pd.concat(folds)
+    if classes.named:
+        return ClassPredictions.of(cohort, shuffled, answers).mean_auc
     return auc(y[answers.index], answers["probability"].to_numpy())
 
 
@@ -82,7 +92,9 @@ def _fold(
 
 def _answers(model: Model, cohort: Cohort, seed: int) -> pd.DataFrame:
     answers = predict_lesions(model, cohort).assign(even=model.about.prevalence)
-    if noisy := as_measured(cohort, seed):
+    if model.class_scores:
+        return answers
+    if not model.raman and (noisy := as_measured(cohort, seed)):
         again = predict_lesions(model, noisy)[["verdict", "probability"]]
         answers = answers.join(again.add_prefix("noisy "))
     return answers.join(region_scores(model, cohort).add_prefix(_REGION))

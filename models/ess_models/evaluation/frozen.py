@@ -5,6 +5,8 @@ from ess_models.errors import InputError
 from ess_models.histology import find
 from ess_models.labels import Classes, assign_classes, unknown_words
 from ess_models.model import Model
+from ess_models.named_classes import assign_named
+from ess_models.raman.saturation import drop_saturated
 from ess_models.rows import label_key
 from ess_models.seen import seen_in_training
 from ess_models.wording import listed
@@ -19,6 +21,10 @@ def unseen_with_classes(model: Model, cohort: Cohort) -> tuple[Cohort, Classes]:
             "spectra. Test it on other patients. If another centre uses the same codes, give both "
             "tables a centre column."
         )
+    if model.raman:
+        cohort = drop_saturated(cohort, model.raman.ceiling)
+    if model.about.classes:
+        return assign_named(cohort, dict(model.about.classes))
     labels = sorted(set(cohort.rows["label"]) - {""})
     about = model.about
     if model.histology:

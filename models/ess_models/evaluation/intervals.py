@@ -71,17 +71,17 @@ class PatientBootstrap:
             return Estimate()
         return _estimate(float(values[among].mean()), self.means(values, among))
 
-    def balanced(self, hit: Bools, positive: Bools, negative: Bools) -> Estimate:
-        """The mean of two rates, each with its own denominator."""
-        if not (positive.any() and negative.any()):
+    def balanced(self, hit: Bools, *classes: Bools) -> Estimate:
+        """The mean of the classes' rates, each with its own denominator."""
+        if not all(among.any() for among in classes):
             return Estimate()
-        value = float(hit[positive].mean() + hit[negative].mean()) / 2
+        value = float(np.mean([hit[among].mean() for among in classes]))
         reach = [
             np.subtract(clopper_pearson(hit[among].sum(), among.sum()), hit[among].mean())
-            for among in (positive, negative)
+            for among in classes
         ]
-        below, above = np.hypot(*reach) / 2  # two independent errors add in quadrature
-        samples = (self.means(hit, positive) + self.means(hit, negative)) / 2
+        below, above = np.linalg.norm(reach, axis=0) / len(classes)  # errors add in quadrature
+        samples = np.mean([self.means(hit, among) for among in classes], axis=0)
         return _estimate(value, samples, (value - below, value + above))
 
     def auc(self, y: Ints, score: Floats) -> Estimate:

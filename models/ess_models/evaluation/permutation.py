@@ -25,9 +25,9 @@ class Shuffler:
     def __init__(self, y: Ints, groups: Ints) -> None:
         self._y = y
         _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        positives = np.bincount(self._groups, y)
-        self._pure = bool(((positives == 0) | (positives == self._sizes)).all())
-        self._classes = (positives > 0).astype(np.intp)
+        self._classes = np.empty(len(self._sizes), dtype=np.intp)
+        self._classes[self._groups] = y
+        self._pure = bool((self._classes[self._groups] == y).all())
         by_patient = np.argsort(self._groups, kind="stable")
         size = self._sizes[self._groups[by_patient]]
         self._blocks = [by_patient[size == n].reshape(-1, n) for n in np.unique(size)]

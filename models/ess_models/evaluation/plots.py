@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
+from ess_models.evaluation.class_results import ClassResults
+from ess_models.evaluation.intervals import Estimate
 from ess_models.evaluation.metrics import Calibration
 from ess_models.evaluation.predictions import NO_CALL, Predictions
 from ess_models.evaluation.results import Group, Results
@@ -28,6 +30,13 @@ def evaluation_plots(predictions: Predictions, results: Results) -> dict[str, st
     if results.error_reject:
         plots["error_reject"] = _error_reject(results)
     return plots
+
+
+def class_plots(results: ClassResults) -> dict[str, str]:
+    axes = _axes("Lesions rejected", "Errors among the rest", results.simulated)
+    x, y = ([point[key] for point in results.error_reject] for key in ("reject_rate", "error"))
+    axes.plot(x, y, color=_BLUE, linewidth=2, label="Of all classes")
+    return {"error_reject": _with_verdicts(axes, results.overall.measures, "accuracy")}
 
 
 def roc_plot(
@@ -84,8 +93,12 @@ def _error_reject(results: Results) -> str:
     axes.plot(x, [1 - p.sensitivity for p in curve], "--", color=_ORANGE, label="Of neoplastic")
     axes.plot(x, [1 - p.specificity for p in curve], "-.", color=_GREEN, label="Of non-neoplastic")
     axes.plot(x, [p.balanced_error for p in curve], color=_BLUE, linewidth=2, label="Balanced")
-    measures = results.overall.measures
-    rejected, accuracy = measures["reject_rate"].value, measures["balanced_accuracy"].value
+    return _with_verdicts(axes, results.overall.measures, "balanced_accuracy")
+
+
+def _with_verdicts(axes: Axes, measures: Mapping[str, Estimate], key: str) -> str:
+    """Finish an error-reject curve with the point that the verdicts reached."""
+    rejected, accuracy = measures["reject_rate"].value, measures[key].value
     if rejected is not None and accuracy is not None:
         axes.plot(rejected, 1 - accuracy, "o", color="black", label="The verdicts", clip_on=False)
     axes.set_ylim(0, max(axes.get_ylim()[1] * 1.3, 0.05))
@@ -108,7 +121,11 @@ def _axes(x_label: str, y_label: str, simulated: bool) -> Axes:
 def _image(axes: Axes, legend_at: _Corner) -> str:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc=legend_at, fontsize=8, frameon=False)
+    return as_image(axes.figure.figure)
+
+
+def as_image(figure: Figure) -> str:
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "ess", "svg.fonttype": "none"}):
-        axes.figure.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ess_models.evaluation import metrics
+from ess_models.evaluation.channel_comparison import ChannelResult
+from ess_models.evaluation.class_results import ClassPredictions, ClassResults
 from ess_models.evaluation.intervals import Estimate, PatientBootstrap
 from ess_models.evaluation.permutation import Permutation, held_out_test
 from ess_models.evaluation.pivi import Pivi, pivi
@@ -66,6 +68,18 @@ class Evaluation:
     design: dict[str, str]
     """What was evaluated and how, line by line."""
     notes: tuple[str, ...]
+    channels: Sequence[ChannelResult] = ()
+
+
+@dataclass(frozen=True)
+class ClassEvaluation:
+    """The same, of named classes."""
+
+    predictions: ClassPredictions
+    results: ClassResults
+    design: dict[str, str]
+    notes: tuple[str, ...]
+    channels: Sequence[ChannelResult] = ()
 
 
 def assess(

@@ -1,7 +1,7 @@
 """The three things that `ess evaluate` can judge: a method, a trained model, a table of answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -10,13 +10,19 @@ import numpy as np
 from ess_models.cohort import Cohort, read_cohort
 from ess_models.errors import InputError
 from ess_models.evaluation import splits
-from ess_models.evaluation.folds import apply_model, cross_validate, refitted_test
+from ess_models.evaluation.channel_comparison import channel_sets, compare_channels
+from ess_models.evaluation.class_results import ClassPredictions, assess_classes
+from ess_models.evaluation.folds import apply_model, cross_validate, fold_answers, refitted_test
 from ess_models.evaluation.frozen import unseen_with_classes
+from ess_models.evaluation.metrics import auc
 from ess_models.evaluation.readers import read_predictions, read_truth
-from ess_models.evaluation.results import Evaluation, assess
+from ess_models.evaluation.results import ClassEvaluation, Evaluation, assess
 from ess_models.evaluation.subgroups import find_subgroups
 from ess_models.labels import Classes, Names, assign_classes
 from ess_models.model import Model
+from ess_models.named_classes import classes_for
+from ess_models.predict import predict_lesions
+from ess_models.raman.saturation import for_training
 from ess_models.rows import Rows
 from ess_models.training.options import TrainOptions
 
@@ -32,6 +38,7 @@ class Plan:
     test: Path | None = None
     test_from: date | None = None
     permutations: int = 0
+    compare_channels: bool = False
 
     def __post_init__(self) -> None:
         if self.split not in (None, "folds", "patient", "centre"):
@@ -62,16 +69,63 @@ class Study:
     seed: int = 0
     tell: Callable[[str], None] = print
 
-    def of_method(self, options: TrainOptions, plan: Plan) -> Evaluation:
+    def of_method(self, options: TrainOptions, plan: Plan) -> Evaluation | ClassEvaluation:
+        return self.of_cohort(*self.read(options, plan), plan)
+
+    def read(self, options: TrainOptions, plan: Plan) -> tuple[Cohort, TrainOptions]:
         # The test table is read with the others, so that rows copied between them are found.
-        whole = read_cohort([*self.tables, *filter(None, [plan.test])])
-        cohort, classes = assign_classes(whole, self.positive, self.negative)
+        return for_training(read_cohort([*self.tables, *filter(None, [plan.test])]), options)
+
+    def of_cohort(
+        self, whole: Cohort, options: TrainOptions, plan: Plan
+    ) -> Evaluation | ClassEvaluation:
+        cohort, classes = classes_for(whole, self.positive, self.negative, options)
         self._begin(cohort, classes)
+        sets = channel_sets(cohort, options.channels) if plan.compare_channels else []
         split = plan.divide(cohort, classes, self.seed)
+        run = self._named_classes if classes.named else self._two_classes
+        evaluation = run(cohort, classes, split, options, plan.permutations)
+        if not sets:
+            return evaluation
+        self.tell(f"Comparing {len(sets)} sets of channels, each on the same folds.")
+        return replace(evaluation, channels=compare_channels(cohort, classes, split, options, sets))
+
+    def _named_classes(
+        self,
+        cohort: Cohort,
+        classes: Classes,
+        split: splits.Split,
+        options: TrainOptions,
+        shuffles: int,
+    ) -> ClassEvaluation:
+        answers = fold_answers(cohort, classes, split, options)
+        predictions, test = ClassPredictions.of(cohort, classes, answers), None
+        if shuffles:
+            test = refitted_test(cohort, classes, split, options, predictions.mean_auc, shuffles)
+        results = assess_classes(
+            predictions,
+            classes,
+            by=self.by,
+            seed=self.seed,
+            permutation=test,
+            trained_on_simulated=cohort.simulated,
+        )
+        design = _about(cohort, classes) | _design(options, split)
+        return ClassEvaluation(predictions, results, design, cohort.notes)
+
+    def _two_classes(
+        self,
+        cohort: Cohort,
+        classes: Classes,
+        split: splits.Split,
+        options: TrainOptions,
+        shuffles: int,
+    ) -> Evaluation:
         held_out = cross_validate(cohort, classes, split, options)
         predictions, test = held_out.predictions, None
-        if plan.permutations:
-            test = refitted_test(cohort, classes, split, options, predictions, plan.permutations)
+        if shuffles:
+            observed = auc(predictions.y, predictions.score)
+            test = refitted_test(cohort, classes, split, options, observed, shuffles)
         results = assess(
             predictions,
             classes,
@@ -81,17 +135,22 @@ class Study:
             through_instrument=held_out.through_instrument,
             trained_on_simulated=cohort.simulated,
         )
-        design = {
-            "Method": f"{options.method}, preprocessing {options.preprocess}, aiming to reject "
-            f"{options.reject_rate:.0%} of first looks; seed {options.seed}",
-            "Held out": f"{split.description}; every choice and threshold is made without them",
-        }
-        return Evaluation(predictions, results, _about(cohort, classes) | design, cohort.notes)
+        design = _about(cohort, classes) | _design(options, split)
+        return Evaluation(predictions, results, design, cohort.notes)
 
-    def of_model(self, path: Path) -> Evaluation:
+    def of_model(self, path: Path) -> Evaluation | ClassEvaluation:
         model = Model.load(path)
         cohort, classes = unseen_with_classes(model, read_cohort(self.tables))
         self._begin(cohort, classes)
+        design = _about(cohort, classes) | {
+            "Model": f"{path} ({model.id}, {model.about.method}), which saw none of these patients"
+        }
+        if classes.named:
+            named = ClassPredictions.of(cohort, classes, predict_lesions(model, cohort))
+            found = assess_classes(
+                named, classes, by=self.by, seed=self.seed, trained_on_simulated=model.simulated
+            )
+            return ClassEvaluation(named, found, design, cohort.notes)
         held_out = apply_model(model, cohort, classes, self.seed)
         results = assess(
             held_out.predictions,
@@ -101,9 +160,6 @@ class Study:
             through_instrument=held_out.through_instrument,
             trained_on_simulated=model.simulated,
         )
-        design = _about(cohort, classes) | {
-            "Model": f"{path} ({model.id}, {model.about.method}), which saw none of these patients"
-        }
         return Evaluation(held_out.predictions, results, design, cohort.notes)
 
     def of_predictions(self, path: Path) -> Evaluation:
@@ -120,6 +176,14 @@ class Study:
         self.tell("\n".join([classes.text, *rows.notes]))
         # A wrong column should not come to light only after the folds.
         find_subgroups(rows.subset(rows.first_rows), self.by)
+
+
+def _design(options: TrainOptions, split: splits.Split) -> dict[str, str]:
+    return {
+        "Method": f"{options.in_words}, aiming to reject "
+        f"{options.reject_rate:.0%} of first looks; seed {options.seed}",
+        "Held out": f"{split.description}; every choice and threshold is made without them",
+    }
 
 
 def _about(rows: Rows, classes: Classes) -> dict[str, str]:

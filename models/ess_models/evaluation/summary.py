@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from ess_models.evaluation import formats
+from ess_models.evaluation.channel_comparison import ChannelResult
+from ess_models.evaluation.class_results import CLASS_TITLES, ClassResults
 from ess_models.evaluation.comparison import Comparison
 from ess_models.evaluation.metrics import TITLES
 from ess_models.evaluation.results import Results
@@ -12,16 +14,39 @@ SIMULATED = "SIMULATED DATA: nothing here is evidence about patients."
 _RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv")
 
 
-def of_results(results: Results) -> str:
+def of_results(results: Results | ClassResults) -> str:
     overall = results.overall
-    rows = [[TITLES[name], formats.estimate(found)] for name, found in overall.measures.items()]
+    titles = CLASS_TITLES if isinstance(results, ClassResults) else TITLES
+    rows = [[titles[name], formats.estimate(found)] for name, found in overall.measures.items()]
     if results.permutation:
         rows.append(["Permutation test, p", formats.p_value(results.permutation.p_value)])
-    else:
+    elif isinstance(results, Results):
         rows.append(["Permutation test", "too few patients a fold; give --permutations 99"])
     title = f"{counted(overall.lesions, 'lesion')} of {counted(overall.patients, 'patient')}"
     lines = [SIMULATED] * results.simulated + [f"{title}, with 95% intervals:", _aligned(rows)]
+    if isinstance(results, ClassResults):
+        rows = [["", *results.classes, "re-measure"]]
+        rows += [[name, *map(str, row.values())] for name, row in results.confusion.items()]
+        lines += ["Verdicts, a row for each true class:", _aligned(rows)]
     return "\n".join(lines)
+
+
+def of_channels(channels: Sequence[ChannelResult]) -> str:
+    rows = [["Light", "Distances", "Recognition rate", "Less that of all channels"]]
+    for each in channels:
+        rates = map(formats.estimate, (each.recognition_rate, each.against_all))
+        rows.append([each.light, each.distances, *rates])
+    return f"By channels, with nothing rejected:\n{_aligned(rows)}"
+
+
+def of_definitions(results: dict[str, Results]) -> str:
+    keys = ("auc", "balanced_accuracy", "sensitivity", "specificity", "reject_rate")
+    rows = [["", "Lesions", *(TITLES[key] for key in keys)]]
+    for letter, each in results.items():
+        found = (formats.estimate(each.overall.measures[key], 2) for key in keys)
+        rows.append([letter, f"{each.overall.lesions:,}", *found])
+    simulated = any(each.simulated for each in results.values())
+    return "\n".join([SIMULATED] * simulated + ["With 95% intervals:", _aligned(rows)])
 
 
 def of_comparison(comparison: Comparison) -> str:

@@ -11,7 +11,7 @@ from ess_models.decision import probability_of
 from ess_models.training.base import Method
 
 # A method that learnt nothing keeps its order, with every probability next to the prevalence.
-_LEAST_SLOPE = 1e-3
+LEAST_SLOPE = 1e-3
 
 
 class Calibration(NamedTuple):
@@ -40,7 +40,7 @@ def calibrate(method: Method, y: Ints, lesions: Ints, reject_rate: float) -> Cal
         return float(value), inputs.T @ (expit(odds) - targets) / len(y)
 
     bounds = [
-        (_LEAST_SLOPE, np.inf),
+        (LEAST_SLOPE, np.inf),
         (balance,) * 2 if method.keeps_boundary else (-np.inf, np.inf),
     ]
     line = minimize(loss, np.array([1.0, balance]), jac=True, bounds=bounds, tol=1e-12).x

@@ -1,6 +1,6 @@
 """From a labelled cohort to a model: each step of training, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,19 +11,24 @@ from ess_models.binning import Floats, Ints
 from ess_models.cohort import Cohort
 from ess_models.errors import InputError
 from ess_models.labels import Classes
+from ess_models.members import Ensemble
 from ess_models.model import About, Model
 from ess_models.seen import fingerprints
 from ess_models.training.auto import Auto
 from ess_models.training.base import Method, patient_folds
 from ess_models.training.calibration import calibrate
+from ess_models.training.class_calibration import calibrate_classes
+from ess_models.training.class_svms import ClassSvm, Msvm2, OneVsAll
 from ess_models.training.ensembles import NaiveBayes, RegionEnsemble, StackedRegions, Vote
 from ess_models.training.familiarity import fit_familiarity
 from ess_models.training.instrument import through_instrument
 from ess_models.training.layout import Layout, lay_out
 from ess_models.training.options import TrainOptions
 from ess_models.training.pca_svm import PcaSvm
+from ess_models.training.pls import PlsDa
 from ess_models.training.quiet import QUIET_NOISES, with_quiet_members
 from ess_models.training.reject import RejectEnsemble, RejectSvm
+from ess_models.training.selected import SelectedLogistic, SelectedNeighbours
 from ess_models.wording import counted, listed
 
 MIN_PATIENTS = 3  # of each class, so that every inner fold trains on two
@@ -58,7 +63,8 @@ def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
 
     rng = np.random.default_rng(options.seed)
     estimator = make_method(options, layout)
-    copies = estimator.copies(len(cohort)) if layout.reflectance and options.augment else 0
+    for_cart = layout.reflectance and options.augment and not classes.named
+    copies = estimator.copies(len(cohort)) if for_cart else 0
     X, source = _with_copies(table, cohort, layout, rng, [1.0] * copies)
     y = classes.y[source]
     estimator.fit(X, y, cohort.groups[source])
@@ -68,8 +74,18 @@ def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
             estimator, (X, source), quiet, classes.y, cohort.groups, options.reject_rate
         )
     lesions = np.bincount(classes.y[cohort.first_rows])
-    calibration = calibrate(estimator, y, lesions, options.reject_rate)
-    regions = _region_planes(estimator, layout, X, y)
+    if classes.named:
+        assert isinstance(estimator, ClassSvm)
+        class_scores, calibration, auc = calibrate_classes(
+            estimator, y, lesions, options.reject_rate
+        )
+        ensemble, regions = Ensemble(np.zeros(X.shape[1] + 1)), np.empty((0, X.shape[1] + 1))
+        layout = replace(layout, regions=())
+    else:
+        calibration = calibrate(estimator, y, lesions, options.reject_rate)
+        class_scores, auc = None, roc_auc_score(y, estimator.held_out_scores_)
+        ensemble = estimator.export().rescaled(calibration.slope, calibration.offset)
+        regions = _region_planes(estimator, layout, X, y)
 
     X, source = _with_copies(table, cohort, layout, rng, [_FAMILIAR_NOISE] * min(copies, 2))
     groups = cohort.groups[source]
@@ -91,18 +107,22 @@ def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
         prevalence=calibration.prevalence,
         thresholds=calibration.thresholds,
         reject_rate=calibration.reject_rate,
-        auc=roc_auc_score(y, estimator.held_out_scores_),
+        auc=auc,
         regions=tuple((region.low, region.high) for region in layout.regions),
+        classes=classes.named,
     )
     shown = layout.preprocessing.normalise(binned)
+    by_class = (shown[classes.y == k] for k in range(len(classes.names)))
     model = Model(
         about,
         layout.preprocessing.axis,
-        estimator.export().rescaled(calibration.slope, calibration.offset),
+        ensemble,
         familiarity,
         regions,
-        np.array([np.percentile(shown[classes.y == k], (10, 50, 90), axis=0) for k in (0, 1)]),
+        np.array([np.percentile(spectra, (10, 50, 90), axis=0) for spectra in by_class]),
         fingerprints(cohort),
+        class_scores=class_scores,
+        raman=layout.preprocessing.raman,
     )
     return Trained(model, estimator)
 
@@ -116,6 +136,13 @@ def make_method(options: TrainOptions, layout: Layout) -> Method:
         "naive-bayes": NaiveBayes(layout.regions),
         "reject-svm": RejectSvm(reject_rate=options.reject_rate),
         "reject-ensemble": RejectEnsemble(layout.regions),
+        "msvm2": Msvm2(options.features, layout.preprocessing.spans),
+        "one-vs-all": OneVsAll(options.features, layout.preprocessing.spans),
+        "pca-logistic": SelectedLogistic("pca", options.selection),
+        "pca-knn": SelectedNeighbours("pca", options.selection),
+        "wavelet-logistic": SelectedLogistic("wavelet", options.selection),
+        "wavelet-knn": SelectedNeighbours("wavelet", options.selection),
+        "pls-da": PlsDa(),
     }
     method = methods[options.method]
     method.seed = options.seed
@@ -123,9 +150,9 @@ def make_method(options: TrainOptions, layout: Layout) -> Method:
 
 
 def _require_enough(cohort: Cohort, classes: Classes) -> None:
-    for value, name in enumerate(("non-neoplastic", "neoplastic")):
+    for value, name in enumerate(classes.names):
         rows = classes.y == value
-        if not rows.any():
+        if not (rows.any() or classes.named):
             raise InputError(
                 f"{listed(dict.fromkeys(cohort.files))} has only one class to train on: no row is "
                 f"{name}. Add lesions of that class, or change --positive and --negative."
@@ -133,7 +160,8 @@ def _require_enough(cohort: Cohort, classes: Classes) -> None:
         patients, lesions = (len(np.unique(ids[rows])) for ids in (cohort.groups, cohort.lesions))
         if patients < MIN_PATIENTS or lesions < MIN_LESIONS:
             raise InputError(
-                f"{cohort.where_all(rows)}: too few patients to train on. The {name} class has "
+                f"{cohort.where_all(rows) or cohort.source}: too few patients to train on. "
+                f"The {name} class has "
                 f"{counted(lesions, 'lesion')} from {counted(patients, 'patient')}. Add patients "
                 f"until each class has at least {MIN_LESIONS} lesions from {MIN_PATIENTS} patients."
             )
@@ -150,7 +178,9 @@ def _binned(cohort: Cohort, layout: Layout) -> Floats:
 
 def _require_usable(cohort: Cohort, features: Floats, layout: Layout) -> None:
     if (unusable := np.isnan(features[:, 0])).any():
-        fault = "is flat" if layout.preprocessing.name == "snv" else "is not positive at 650 nm"
+        faults = {"snv": "is flat", "raman": "is saturated, or nothing but background"}
+        faults["peak"] = "has no positive peak"
+        fault = faults.get(layout.preprocessing.name, "is not positive at 650 nm")
         raise InputError(
             f"{cohort.where_all(unusable)}: the spectrum {fault}, so it cannot be normalised. "
             "Remove these rows."

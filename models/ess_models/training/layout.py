@@ -6,15 +6,18 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ess_models.binning import Floats
+from ess_models.channels import pick_channels
 from ess_models.cohort import Cohort
 from ess_models.errors import InputError
 from ess_models.preprocessing import REFERENCE_NM, Name, Preprocessing
-from ess_models.training.options import TrainOptions
+from ess_models.raman.preprocessing import for_axis
+from ess_models.training.options import MULTICLASS_METHODS, TrainOptions
 
 BAND_NM = (330.0, 760.0)
 STEP_NM = 5.0
 MIN_POINTS = 3
 _MAX_POINTS = 600  # off the band, finer axes are averaged down to this
+_MAX_BIMODAL_POINTS = 1_800  # 24 channels at a spectrograph's 5 nm
 
 # From and to in nm, and the number of components that the paper chose.
 PAPER_REGIONS = (
@@ -51,12 +54,15 @@ class Layout:
 
 
 def lay_out(cohort: Cohort, options: TrainOptions) -> Layout:
-    names = list(dict.fromkeys(cohort.channels.tolist()))
-    reflectance = is_reflectance(cohort)
+    names = pick_channels(list(dict.fromkeys(cohort.channels.tolist())), options.channels)
+    bimodal = options.method in MULTICLASS_METHODS and len(set(cohort.channels)) > 1
+    reflectance = options.preprocess != "raman" and is_reflectance(cohort)
     if reflectance:
         axes = [_band_axis(cohort.axis)]
     else:
         most = max(_MAX_POINTS // len(names), 2 * MIN_POINTS)
+        if bimodal:
+            most = max(most, min(_MAX_BIMODAL_POINTS // len(names), _MAX_POINTS))
         axes = [_thinned(cohort.axis[cohort.channels == name], most) for name in names]
     if min(map(len, axes)) < MIN_POINTS:
         raise InputError(
@@ -64,16 +70,20 @@ def lay_out(cohort: Cohort, options: TrainOptions) -> Layout:
         )
     axis = np.concatenate(axes)
 
+    channels = tuple(zip(names, map(len, axes), strict=True))
     name = options.preprocess
+    if name == "raman":
+        return Layout(False, for_axis(axis, channels, options.raman), _regions(axis, False))
+    if name == "auto" and bimodal:
+        name = "peak"
     if name == "auto":
         # Absorption multiplies scattering, so the logarithm suits linear members best.
         name = "snv" if not reflectance else "log" if options.method == "auto" else "ratio"
-    if name != "snv" and (len(axes) > 1 or not axis[0] <= REFERENCE_NM <= axis[-1]):
+    if name in ("ratio", "log") and (len(axes) > 1 or not axis[0] <= REFERENCE_NM <= axis[-1]):
         raise InputError(
             f"--preprocess {name} divides by the value at {REFERENCE_NM:g} nm, which needs a "
             "single channel whose axis includes it. Use --preprocess snv."
         )
-    channels = tuple(zip(names, map(len, axes), strict=True))
     places = axis if len(axes) == 1 else np.arange(1.0, len(axis) + 1)
     return Layout(
         reflectance, Preprocessing(cast(Name, name), axis, channels), _regions(places, reflectance)

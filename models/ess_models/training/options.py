@@ -1,12 +1,23 @@
 """What a user may choose about training. Light enough for the command line to import."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ess_models.errors import InputError
 
+if TYPE_CHECKING:
+    from ess_models.raman.references import References
+
+METHODS: tuple[str, ...]
 METHODS = ("auto", "regions", "pca-svm", "vote", "naive-bayes", "reject-svm", "reject-ensemble")
-PREPROCESSING = ("auto", "ratio", "log", "snv")
+SELECTING = ("pca-logistic", "pca-knn", "wavelet-logistic", "wavelet-knn")
+METHODS += (*SELECTING, "pls-da")
+SELECTIONS = ("forward", "backward")
+PREPROCESSING = ("auto", "ratio", "log", "snv", "peak", "raman")
 MAX_REJECT_RATE = 0.9
+MULTICLASS_METHODS = ("msvm2", "one-vs-all")
+METHODS += MULTICLASS_METHODS
+FEATURES = ("hybrid", "dct", "mi")
 
 
 @dataclass(frozen=True)
@@ -16,14 +27,38 @@ class TrainOptions:
     reject_rate: float = 0.2
     seed: int = 0
     augment: bool = True  # also train on reflectance as it would come from a noisy instrument
+    features: str = "hybrid"
+    channels: str | None = None  # which to use, with commas: see ess_models.channels
+    merge: tuple[str, ...] = ()  # each as NAME=LABEL,LABEL
+    selection: str = "forward"
+    raman: "References | None" = None
+
+    @property
+    def in_words(self) -> str:
+        selection = f" with {self.selection} selection" * (self.method in SELECTING)
+        files = (self.raman.response, self.raman.window) if self.raman else (None, None)
+        named = zip(("response", "window"), files, strict=True)
+        references = "".join(f", {name} from {file.path}" for name, file in named if file)
+        features = f" on {self.features} features" * (self.method in MULTICLASS_METHODS)
+        channels = f", channels {self.channels}" * bool(self.channels)
+        method = f"{self.method}{selection}{features}{channels}"
+        return f"{method}, preprocessing {self.preprocess}{references}"
 
     def __post_init__(self) -> None:
         for option, name, known in (
             ("--method", self.method, METHODS),
             ("--preprocess", self.preprocess, PREPROCESSING),
+            ("--features", self.features, FEATURES),
+            ("--selection", self.selection, SELECTIONS),
         ):
             if name not in known:
                 raise InputError(f"{option} {name!r} is unknown. Choose from {', '.join(known)}.")
+        if self.selection != "forward" and self.method not in SELECTING:
+            raise InputError(f"--selection needs a --method out of {', '.join(SELECTING)}.")
+        if self.raman and self.preprocess != "raman":
+            raise InputError("--response, --window and --saturation need --preprocess raman.")
+        if (self.merge or self.features != "hybrid") and self.method not in MULTICLASS_METHODS:
+            raise InputError("--merge and --features need --method msvm2 or one-vs-all.")
         if not 0 <= self.reject_rate <= MAX_REJECT_RATE:
             raise InputError(
                 f"--reject-rate {self.reject_rate:g} is out of range. Give a fraction from 0 to "

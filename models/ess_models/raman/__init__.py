@@ -1,0 +1,1 @@
+"""Raman spectra: saturation, cosmic spikes and backgrounds. The daemon imports none of it."""
