@@ -6,11 +6,14 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
+import zmq
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from ess_daemon import link
 from ess_daemon.client import Client, DaemonSilent, Refused
 from ess_daemon.messages import TOPICS, Answer, Message, PastAnswer
+from ess_daemon.opinions import TOPIC, ImageOpinion, opinions_address
 
 MAX_QUEUED = 128  # messages for one page; about two minutes of heartbeats
 QUIET_S = 0.5
@@ -40,8 +43,9 @@ class Outbox:
 class Relay:
     """One subscription serves every page, so the daemon cannot tell how many there are."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, opinions: str | None = None) -> None:
         self._client = client
+        self._opinions = opinions or opinions_address(client.publish)
         self._status: str | None = None
         self.outboxes: set[Outbox] = set()
 
@@ -59,9 +63,10 @@ class Relay:
             outbox.put(text)
 
     async def run(self) -> None:
-        stop = threading.Event()
+        stop, loop = threading.Event(), asyncio.get_running_loop()
         try:
-            await asyncio.to_thread(self._listen, asyncio.get_running_loop(), stop)
+            listeners = self._listen, self._listen_for_opinions
+            await asyncio.gather(*(asyncio.to_thread(each, loop, stop) for each in listeners))
         finally:
             stop.set()
 
@@ -76,6 +81,21 @@ class Relay:
                     log.warning("A message from the daemon could not be read, and was left out.")
                 else:
                     loop.call_soon_threadsafe(self._pass_on, message)
+
+    def _listen_for_opinions(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
+        """`ess images watch` may start at any time, or never."""
+        if self._opinions is None:
+            return
+        with link.connect(zmq.SUB, self._opinions, None) as socket:
+            socket.subscribe(TOPIC.encode())
+            while not stop.is_set():
+                if socket.poll(round(QUIET_S * 1000)):
+                    try:
+                        opinion = ImageOpinion.model_validate_json(socket.recv_multipart()[-1])
+                    except ValidationError:
+                        log.warning("An image opinion could not be read, and was left out.")
+                    else:
+                        loop.call_soon_threadsafe(self.broadcast, TOPIC, opinion)
 
     def _pass_on(self, message: Message) -> None:
         if isinstance(message, PastAnswer):

@@ -48,12 +48,17 @@ def listen(port: int) -> socket.socket:
 
 class Console:
     def __init__(
-        self, client: Client, listener: socket.socket, token: str, patience: Patience | None = None
+        self,
+        client: Client,
+        listener: socket.socket,
+        token: str,
+        patience: Patience | None = None,
+        opinions: str | None = None,
     ) -> None:
         self._listener = listener
         self._patience = patience or Patience()
         self._commands = Commands(client)
-        self.relay = Relay(client)
+        self.relay = Relay(client, opinions)
         port = listener.getsockname()[1]
         self.url = access.page_url(port, token)
         self._app = web.Application(middlewares=[access.guard(port, token)])

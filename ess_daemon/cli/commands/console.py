@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ess_daemon.addresses import default_state_dir
+from ess_daemon.cli.commands.images import Opinions
 from ess_daemon.cli.connection import Control, KeyFiles, Publish, keys_from
 
 app = typer.Typer()
@@ -18,6 +19,7 @@ def console(
     ] = 8470,
     publish: Publish = None,
     control: Control = None,
+    opinions: Opinions = None,
     keys: KeyFiles = None,
     token_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keeps the token from start to start.")
@@ -33,8 +35,8 @@ def console(
     from ess_daemon.notify import notify
 
     client = Client(publish, control, keys_from(keys), timeout_s=3)
-    for address in (client.publish, client.control):  # a mistyped one is refused now
-        link.connect(zmq.REQ, address, client.keys).close()
+    for address in filter(None, (client.publish, client.control, opinions)):
+        link.connect(zmq.REQ, address, client.keys).close()  # a mistyped one is refused now
 
     def announce(url: str) -> None:
         print(url, flush=True)
@@ -43,4 +45,4 @@ def console(
     folder = token_dir or default_state_dir(simulated=True).with_name("console")
     with listen(port) as listener:
         token = kept_token(folder, port) if port else new_token()
-        Console(client, listener, token).serve_until_signalled(announce)
+        Console(client, listener, token, opinions=opinions).serve_until_signalled(announce)

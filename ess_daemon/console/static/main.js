@@ -12,6 +12,7 @@ import { drawHeader } from "./header.js";
 import { drawLesions } from "./lesions.js";
 import { connect, on } from "./link.js";
 import { askStatus, clock, connection, leaseMs } from "./liveness.js";
+import { drawOpinion } from "./opinion.js";
 import { announce, play } from "./sound.js";
 import { drawStage, faceOf, renewLease } from "./stage.js";
 import { kindOf } from "./words.js";
@@ -20,6 +21,7 @@ const TICK_MS = 100;
 
 let patience = { silence_ms: 2000 }; // until the server's hello
 let status = null;
+let opinion = null;
 const current = new Current(clock, askStatus, (answer) => {
   paintVerdictFirst();
   draw();
@@ -75,6 +77,7 @@ function draw() {
   const face = faceOf(view);
   resetForNext(status?.procedure);
   drawStage(face);
+  drawOpinion(opinion, answer, status);
   keepLease(answer, status);
   drawHeader(view, face);
   drawBench(status);
@@ -93,6 +96,10 @@ for (const topic of ["verdict", "recorded"]) {
   on(topic, (answer) => current.answered(answer, patience));
 }
 on("spectrum", (spectrum) => current.spectrumCame(spectrum));
+on("opinion", (latest) => {
+  // An earlier lesion's opinion can be withdrawn while this one's is on show.
+  if (latest.finding || latest.seq === opinion?.seq) opinion = latest;
+});
 on("correction", (correction) => current.corrected(correction));
 on("calibration", (calibration) => {
   current.clear();
