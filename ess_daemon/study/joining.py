@@ -17,6 +17,7 @@ class Plan:
     writes: dict[int, list[Label]] = field(default_factory=dict)  # by procedure
     changes: list[str] = field(default_factory=list)
     unchanged: int = 0
+    noted: int = 0  # jars with new readings that change no label
     unmatched: list[tuple[int, str]] = field(default_factory=list)  # by row
     unlabelled: list[str] = field(default_factory=list)
 
@@ -30,6 +31,12 @@ class Plan:
             yield from (f"  {line}" for line in lines)
         if self.unchanged:
             yield f"Already labelled so: {counted(self.unchanged, 'lesion')}"
+
+    @property
+    def summary(self) -> str:
+        parts = [counted(len(self.changes), "label")] if self.changes else []
+        parts += [f"the readings of {counted(self.noted, 'jar')}"] if self.noted else []
+        return " and ".join(parts)
 
     def reject(self, jar: Jar, why: str) -> None:
         place = f"row {listed(jar.rows)}, procedure {jar.procedure!r}, jar {jar.jar!r}"
@@ -95,7 +102,7 @@ def _match(plan: Plan, record: ProcedureRecord, jars: list[Jar]) -> dict[int, Ja
 
 def _doubt(jar: Jar) -> str:
     if jar.contradictory:
-        return "the rows for this jar disagree"
+        return "the rows for this jar disagree, or it has more than three pathologists"
     return f"no majority among {listed(jar.readings)}" if jar.readings else "the histology is blank"
 
 
@@ -106,20 +113,28 @@ def _settle(
     place = f"procedure {record.procedure} ({record.patient}), lesion {lesion.lesion}"
     place += f", jar {code}" if code else ""
     before = held.label if held else None
+    earlier = dict(zip(held.pathologists, held.readings, strict=False)) if held else {}
+    if jar and jar.readings:
+        jar.recall(earlier)
     after = jar.majority if jar and jar.readings else before  # a blank is no news
     if jar and not jar.majority:
         plan.reject(jar, _doubt(jar))
 
-    if jar and after != before:
+    named = {} if not jar or jar.contradictory else jar.found
+    more_readings = bool(named) and all(named) and named != earlier
+    if jar and (after != before or more_readings):
         label = Label(
             jar=code or "",
             label=after,
             readings=jar.readings,
+            pathologists=list(named),
             patient=record.patient,
             lesion=lesion.lesion,
             seqs=look_seqs(lesion),
         )
         plan.writes.setdefault(record.procedure, []).append(label)
+        plan.noted += after == before
+    if jar and after != before:
         votes = f" ({jar.readings.count(after)} of {len(jar.readings)})" if after else ""
         was = f", was {before}" if before else ""
         plan.changes.append(f"{place}: {after or 'withdrawn'}{votes}{was}")

@@ -3,6 +3,8 @@
 from collections import Counter
 from unicodedata import normalize
 
+from pydantic import Field
+
 from ess_daemon.journal import Journal
 from ess_daemon.messages import Part
 from ess_daemon.records import LesionRecord, ProcedureRecord
@@ -15,6 +17,7 @@ class Label(Part):
     jar: str
     label: str | None  # None withdraws an earlier one
     readings: list[str]
+    pathologists: list[str] = Field(default_factory=list)  # of each reading, or ""
     patient: str
     lesion: int
     seqs: list[int]
@@ -33,6 +36,7 @@ def read_labels(journal: Journal, record: ProcedureRecord) -> tuple[dict[int, La
     """The labels that hold, by lesion, and those that a later correction has put in doubt.
 
     A label never follows a correction to another lesion. It lapses until it is joined again.
+    One that holds may be None: its readings have no majority.
     """
     latest = {
         code_key(label.jar): label
@@ -47,7 +51,6 @@ def read_labels(journal: Journal, record: ProcedureRecord) -> tuple[dict[int, La
         label = latest.get(jar)
         if (
             label
-            and label.label
             and in_jar[jar] == 1
             and (label.patient, label.lesion) == (record.patient, lesion.lesion)
             and set(label.seqs) & set(look_seqs(lesion))

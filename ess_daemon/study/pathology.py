@@ -15,6 +15,7 @@ from ess_models.wording import listed
 
 MOST_PATHOLOGISTS = 3
 CHECKED = ("patient", "centre", "cart")
+_NUMBERED = "#"
 _ALIASES = {
     f"{spelling}{ending}": name
     for name, spellings in (("procedure", ["procedure"]), ("jar", ["jar", "specimen_jar", "pot"]))
@@ -24,7 +25,7 @@ _ALIASES = {
 }
 _READING = re.compile(
     r"(label|histology|diagnosis|pathology)|"
-    r"(?:label|histology|diagnosis|pathology|pathologist|path|reader|reading)(?:_?\d+|_[a-z])"
+    r"(?:label|histology|diagnosis|pathology|pathologist|path|reader|reading)_?(\d+|(?<=_)[a-z])"
 )
 
 
@@ -48,6 +49,14 @@ class Jar:
         for reading in other.found.items():
             self.add(*reading)
 
+    def recall(self, earlier: dict[str, str]) -> None:
+        """Pathologists may send their sheets apart. A reading in nobody's name is the last word."""
+        names = [*earlier, *self.found]
+        # Pathologist 1 on one sheet may or may not be Smith on the next.
+        if all(names) and len({name.startswith(_NUMBERED) for name in names}) == 1:
+            self.found = earlier | self.found
+            self.contradictory |= len(self.found) > MOST_PATHOLOGISTS
+
     @property
     def readings(self) -> list[str]:
         return list(self.found.values())
@@ -64,6 +73,7 @@ def read_sheet(path: Path, columns: list[str]) -> list[Jar]:
     table = read_table(path, ["procedure", "jar"], aliases=_ALIASES)
     columns = _reading_columns(table, list(dict.fromkeys(map(canonical_name, columns))))
     _check_words(table, columns)
+    readers = _readers(columns)
     jars: dict[tuple[str, ...], Jar] = {}
     for number, row in zip(table.text.index, table.text.to_dict("records"), strict=True):
         claims = {name: row[name] for name in CHECKED if row.get(name)}
@@ -73,13 +83,26 @@ def read_sheet(path: Path, columns: list[str]) -> list[Jar]:
         jar.rows.append(number)
         for column in columns:
             if finding := find(row[column]):
-                jar.add(column if columns[1:] else code_key(row.get("pathologist")), finding.name)
+                jar.add(readers[column] or code_key(row.get("pathologist")), finding.name)
         if len(jar.found) > MOST_PATHOLOGISTS:
             raise InputError(
                 f"{path}, rows {listed(jar.rows)}: one jar has more than {MOST_PATHOLOGISTS} "
                 "pathologists. Keep the three that count."
             )
     return list(jars.values())
+
+
+def _readers(columns: list[str]) -> dict[str, str]:
+    """Whose each column is: `path_2` and `pathologist_2` are one reader. "" if it does not say."""
+    numbers = [match[2] if (match := _READING.fullmatch(name)) else None for name in columns]
+    if all(numbers) and len(set(numbers)) == len(columns):
+        return {name: f"{_NUMBERED}{n}" for name, n in zip(columns, numbers, strict=True)}
+    return {name: name if columns[1:] else "" for name in columns}
+
+
+def _holds_histology(table: Table, column: str) -> bool:
+    words = [word for word in table.text[column].unique() if label_key(word)]
+    return 2 * sum(find(word) is not None for word in words) > len(words)
 
 
 def _reading_columns(table: Table, chosen: list[str]) -> list[str]:
@@ -94,10 +117,15 @@ def _reading_columns(table: Table, chosen: list[str]) -> list[str]:
             "or pathologist_1 to pathologist_3, or name it with --column."
         )
     # A plain `diagnosis` beside other readings may be their consensus, or the endoscopist's guess.
-    if len(columns) > MOST_PATHOLOGISTS or (columns[1:] and any(match[1] for match in matches)):
+    unclear = len(columns) > MOST_PATHOLOGISTS or (columns[1:] and any(m[1] for m in matches))
+    # A second opinion or a revised report, under any header, must not go unread.
+    taken = {*columns, *CHECKED, "procedure", "jar", "pathologist"}
+    spare = [] if chosen or len(columns) == MOST_PATHOLOGISTS else present
+    others = [name for name in spare if name not in taken and _holds_histology(table, name)]
+    if unclear or others:
         raise InputError(
-            f"{table.path}: it is unclear which of {listed(columns)} to count. Give --column for "
-            f"each pathologist, {MOST_PATHOLOGISTS} at most."
+            f"{table.path}: it is unclear which of {listed(columns + others)} to count. Give "
+            f"--column for each pathologist, {MOST_PATHOLOGISTS} at most."
         )
     return columns
 

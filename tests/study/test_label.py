@@ -144,3 +144,35 @@ def test_no_correction_puts_a_label_on_another_lesion(ess, label, labels, collec
 
         cart.prepare("P3")  # and the daemon is none the worse for our writing
         assert collect_lesion(cart, "clear_neoplastic")[-1].final
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "procedure,jar,diagnosis,histology result\n1,1,HP,TA\n",
+        "procedure,jar,histology,revised\n1,1,HP,TA\n1,007,HP,\n",
+        "procedure,jar,pathologist 1,pathologist 2 (external),third\n1,1,HP,TA,TA\n",
+    ],
+)
+def test_a_column_of_histology_is_never_passed_over(label, labels, sheet):
+    ran = label(sheet, "--yes")
+    assert (ran.code, labels()) == (2, {})
+    assert "unclear which" in ran.err
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "procedure,jar,pathologist,histology\n1,1,reader {n},{word}\n",
+        "procedure,jar,pathologist_{n}\n1,1,{word}\n",
+    ],
+)
+@pytest.mark.parametrize("words", [("TA", "TA", "HP"), ("HP", "TA", "TA"), ("TA", "HP", "TA")])
+def test_pathologists_who_send_their_sheets_apart_still_vote(label, labels, sheet, words):
+    for n, word in enumerate(words, 1):
+        assert label(sheet.format(n=n, word=word), "--yes").code == 0
+        if n == 2:
+            assert labels() == ({"1-1": "adenoma"} if words[0] == words[1] else {})
+    assert labels() == {"1-1": "adenoma"}
+    label("procedure,jar,histology\n1,1,SSL\n", "--yes")
+    assert labels() == {"1-1": "sessile serrated lesion"}

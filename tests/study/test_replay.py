@@ -148,3 +148,8 @@ def test_a_backup_on_a_read_only_disk_opens(ess, diagnosed, tmp_path):
         assert ess("replay", "--state-dir", copy).code == 0
     finally:
         shelf.chmod(0o750)
+
+
+def test_a_backup_makes_the_folder_that_a_slash_names(ess, collected, tmp_path):
+    assert ess("backup", f"{tmp_path}/backups/", "--state-dir", collected).code == 0
+    assert len(list((tmp_path / "backups").glob("journal-*.sqlite"))) == 1

@@ -45,17 +45,15 @@ def label(
     from ess_daemon.study.archive import find_journal, open_journal
     from ess_daemon.study.joining import plan_labels
     from ess_daemon.study.pathology import read_sheet
-    from ess_models.wording import counted
 
     jars = read_sheet(sheet, column or [])
     with open_journal(find_journal(state_dir, simulate), appending=True) as journal:
         plan = plan_labels(journal, jars)
         print(*plan.lines(), sep="\n")
         if plan.writes:
-            labels = counted(len(plan.changes), "label")
-            _confirm(f"Write {labels}?", yes)
+            _confirm(f"Write {plan.summary}?", yes)
             plan.write(journal, {"sheet": sheet.name, "user": getpass.getuser()})
-            print(f"Wrote {labels}.")
+            print(f"Wrote {plan.summary}.")
 
 
 @app.command()
@@ -131,7 +129,7 @@ def replay(
 
 @app.command()
 def backup(
-    out: Annotated[Path, typer.Argument(help="A new file, or a folder to make a dated one in.")],
+    out: Annotated[str, typer.Argument(help="A new file, or a folder to make a dated one in.")],
     state_dir: StateDir = None,
     simulate: Simulate = False,
 ) -> None:
@@ -140,7 +138,9 @@ def backup(
     from ess_daemon.study.backup import back_up, dated_name
 
     with open_journal(find_journal(state_dir, simulate)) as journal:
-        target = out / dated_name(journal) if out.is_dir() else out
+        target = Path(out)
+        if out.endswith("/") or target.is_dir():
+            target /= dated_name(journal)
         print(f"Copied the journal, up to answer {back_up(journal, target)}, to {target}")
 
 
