@@ -55,6 +55,8 @@ def import_folder(folder: Path, sheet: Path, out: Path) -> list[str]:
     if unused := [path.relative_to(folder) for path in present if path.resolve() not in used]:
         notes.append(f"{counted(len(unused), 'file')} not in the sheet: {listed(unused, 20)}")
     wrote = f"{counted(len(paths), 'look')} of {counted(len(rows.first_rows), 'lesion')}"
+    if blank := int((rows.rows["label"].iloc[rows.first_rows] == "").sum()):
+        notes.append(f"{counted(blank, 'lesion')} with nothing under label.")
     return [*notes, f"Wrote {wrote}, {axis[0]:g} to {axis[-1]:g} nm, to {out}"]
 
 

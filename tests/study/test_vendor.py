@@ -130,7 +130,7 @@ def test_repeats_gaps_and_a_series_of_one(tmp_path):
     assert read_saved(saved_as(tmp_path, repeated)).value.tolist() == [1] * 7
     rising = EVEN.replace("=3", "=4").format("400.5DMU\n402.5A6")
     assert read_saved(saved_as(tmp_path, rising)).value.tolist() == [1, 2, 3, 4]
-    gaps = read_saved(saved_as(tmp_path, "1\tNaN\n2\t-1.#IND\n3\t\u221e\n4\t\n5\t6\n"))
+    gaps = read_saved(saved_as(tmp_path, "401\tNaN\n402\t-1.#IND\n403\t\u221e\n404\t\n405\t6"))
     np.testing.assert_array_equal(gaps.value, [np.nan] * 4 + [6])
     axis = "\t".join(map(str, range(400, 410)))
     series = f"{VIEW}\t\t{axis}\n2027-01-01 09:00:00.1\t1798794000\t{axis}\n"
@@ -208,3 +208,42 @@ def test_a_doubtful_import_writes_nothing(imported, tmp_path, files, rows, messa
     assert ran.code == 2
     assert message in ran.err
     assert not (tmp_path / "cohort.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("900,5;1,5\n950,5;2,5\n1 000,5;1 203,5\n", ["1000.5", "1203.5"]),
+        (
+            "nm,dark,reference,sample,Reflectance\n400,1,21,5,0.2\n500,1,21,6,0.25\n",
+            ["500.0", "0.25"],
+        ),
+    ],
+)
+def test_plain_text_loses_no_row_and_prefers_the_processed_column(ess, tmp_path, text, last):
+    (tmp_path / "a.txt").write_text(text)
+    assert ess("convert", tmp_path / "a.txt").out.splitlines()[-1].split(",")[:2] == last
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Wavelength (\xb5m),R\n0.4,1.5\n0.5,2.5\n", "axis in"),
+        ("cm-1,A\n4000,1.5\n500,2.5\n", "axis in"),
+        ("0,1.5\n1,2.5\n2,3.5\n", "0 is no wavelength"),
+        ("0.1,400\n0.2,500\n", "0.1 is no wavelength"),
+        ("nm,dark,sample,result\n400,1,5,0.2\n500,1,6,0.25\n", "Head it `value`"),
+    ],
+)
+def test_plain_text_that_is_no_spectrum_in_nm_is_refused(ess, tmp_path, text, message):
+    (tmp_path / "a.txt").write_text(text, encoding="utf-8")
+    ran = ess("convert", tmp_path / "a.txt")
+    assert ran.code == 2
+    assert message in ran.err
+
+
+def test_an_import_counts_the_lesions_without_a_label(ess, tmp_path):
+    (tmp_path / "a.txt").write_text("400,1.5\n500,2.5\n")
+    (tmp_path / "sheet.csv").write_text("file,patient,result\na,1,TA\n")
+    ran = ess("import", tmp_path, tmp_path / "sheet.csv", "--out", tmp_path / "cohort.csv")
+    assert "1 lesion with nothing under label" in ran.err
