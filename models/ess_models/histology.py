@@ -1,5 +1,6 @@
 """Colon histology words, and the class of each. A word that is not here is an error."""
 
+import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -44,7 +45,9 @@ FINDINGS = (
     Finding("neoplastic", "adenoma", False, "neoplasia, neoplasm, dysplasia, dysplastic"),
     Finding("sessile serrated lesion", "sessile serrated", False,
         "serrated, sessile serrated, sessile serrated adenoma, sessile serrated polyp, "
-        "sessile serrated adenoma/polyp, SSL, SSA, SSP, SSA/P, SSAP"),
+        "sessile serrated adenoma/polyp, SSL, SSA, SSP, SSA/P, SSAP, "
+        "sessile serrated lesion without dysplasia, sessile serrated adenoma without dysplasia, "
+        "sessile serrated polyp without dysplasia, SSL without dysplasia"),
     Finding("sessile serrated lesion with dysplasia", "sessile serrated", True,
         "sessile serrated adenoma with dysplasia, sessile serrated polyp with dysplasia, "
         "SSL with dysplasia, SSLD, SSL-D"),
@@ -66,6 +69,8 @@ FINDINGS = (
 
 _BY_KEY = {label_key(word): finding for finding in FINDINGS for word in finding.words}
 _COLON_STEMS = ("adenoma", "hyperplastic", "serrated", "polyp", "villous", "neoplastic")
+_COLON_ABBREVIATIONS = {"ta", "tva", "tsa", "ssl", "ssa", "ssp", "ssap", "hp", "mvhp", "lgd", "hgd"}
+_NEGATION = re.compile(r"\b(no|not|without)\b|\bnon")
 
 
 def find(label: str) -> Finding | None:
@@ -73,12 +78,28 @@ def find(label: str) -> Finding | None:
 
 
 def nearest_word(label: str) -> str | None:
-    return next(iter(get_close_matches(label_key(label), _BY_KEY, n=1, cutoff=0.8)), None)
+    """Never its opposite, as `dysplasia` would be for `no dysplasia`."""
+    key = label_key(label)
+    negated = bool(_NEGATION.search(key))
+    alike = [word for word in _BY_KEY if bool(_NEGATION.search(word)) == negated]
+    return next(iter(get_close_matches(key, alike, n=1, cutoff=0.8)), None)
+
+
+def _mistypes_neoplasia(label: str) -> bool:
+    """A slip of one letter, unlike a prefix: `precancer` is another word."""
+    word = nearest_word(label)
+    if find(label) or not word or not _BY_KEY[word].neoplastic:
+        return False
+    return len(word) > 5 and abs(len(word) - len(label_key(label))) <= 1
 
 
 def is_histology(labels: list[str]) -> bool:
     """Whether these are colon histology words. Other organs, too, can be normal or have cancer."""
     words = {word for label in labels for word in label_key(label).split()}
     colonic = any(get_close_matches(stem, words, n=1, cutoff=0.85) for stem in _COLON_STEMS)
-    abbreviated = len(words & {"ta", "tva", "tsa", "ssl", "ssa", "ssp", "ssap", "hp", "mvhp"}) > 1
-    return colonic or abbreviated or all(map(find, labels))
+    known = [label for label in labels if find(label)]
+    short = words & _COLON_ABBREVIATIONS
+    abbreviated = len(short) > 1 or (bool(short) and len(known) > 1)
+    # Taken for another kind of label, a mistyped cancer would count as benign.
+    mistyped = len(known) > 1 and all(find(x) or _mistypes_neoplasia(x) for x in labels)
+    return colonic or abbreviated or mistyped or known == labels
