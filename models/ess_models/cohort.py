@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ess_models.errors import InputError
 from ess_models.rows import Ints, Rows, join_tables
-from ess_models.sheets.axis import axis_columns, axis_point
+from ess_models.sheets.axis import axis_columns, axis_point, grouped_headers
 from ess_models.tables import Table, read_table, write_table
 from ess_models.wording import listed
 
@@ -92,6 +92,11 @@ def _header(channel: str, point: float) -> str:
 
 def _spectrum(path: Path, headers: list[str]) -> list[int]:
     columns = axis_columns(headers)
+    if grouped := grouped_headers(headers, columns):
+        raise InputError(
+            f"{path}: the header {grouped[0]!r} seems to have a thousands separator. "
+            "Save the headers without one."
+        )
     for left, right in pairwise(columns):
         # A point with a mistyped header would silently leave a gap in the spectrum.
         if right == left + 2 and any(map(str.isdigit, typed := headers[left + 1])):

@@ -132,3 +132,15 @@ def test_the_user_is_told_what_counts_and_what_was_dropped():
 def test_bad_labels(labels, positive, negative, message):
     with pytest.raises(InputError, match=message):
         assign_classes(rows_of(label=labels.split(",")), positive, negative)
+
+
+@pytest.mark.parametrize("last", ["1,000", "1,000.5", "1 000", "1.000,5 nm"])
+def test_a_thousands_separator_in_a_header_is_refused(tmp_path, last):
+    (tmp_path / "t.tsv").write_text(f"patient\tlesion\t998\t999\t{last}\nA\t1\t0.1\t0.2\t0.3\n")
+    with pytest.raises(InputError, match="thousands separator"):
+        read_cohort(tmp_path / "t.tsv")
+
+
+def test_three_decimals_in_a_small_header_are_decimals(tmp_path):
+    (tmp_path / "t.csv").write_text("patient,lesion,0.995,1.005\nA,1,0.1,0.2\n")
+    assert read_cohort(tmp_path / "t.csv").axis.tolist() == [0.995, 1.005]

@@ -10,6 +10,7 @@ _POINT = re.compile(rf"(?:(?P<channel>[^:]*[^:\s])\s*:\s*)?'?{_NUMBER}{_UNIT}", 
 # X400 as R renames a column, wl_400, or the numbered features f1, f2, ...
 _PREFIXED = re.compile(rf"(?P<prefix>[^\W\d_]+)[\s_]?{_NUMBER}{_UNIT}", re.IGNORECASE)
 _FEWEST_PREFIXED = 10  # so that note1, note2, ... stay named columns
+_GROUPED = re.compile(rf"(?:[^:]*:\s*)?[1-9][0-9]?[., '\u2019][0-9]{{3}}(?:[.,][0-9]+)?{_UNIT}")
 
 
 def spectrum_columns(headers: list[str]) -> list[int]:
@@ -24,6 +25,15 @@ def axis_columns(headers: list[str]) -> list[int]:
     prefixes = [m["prefix"].casefold() if (m := _PREFIXED.fullmatch(h)) else "" for h in typed]
     counts = Counter(filter(None, prefixes))
     return [i for i, prefix in enumerate(prefixes) if counts[prefix] >= _FEWEST_PREFIXED]
+
+
+def grouped_headers(headers: list[str], columns: list[int]) -> list[str]:
+    """Those like `1,000.5`, which is no point, and `1,000` among hundreds, which would be 1."""
+    grouped = {i for i, header in enumerate(headers) if _GROUPED.fullmatch(_plain(header))}
+    others = (axis_point(headers[i])[1] for i in columns if i not in grouped)
+    if grouped and min(others, default=0) < 100:
+        grouped -= set(columns)  # micrometres, say, with three decimals
+    return [headers[i] for i in sorted(grouped)]
 
 
 def axis_point(header: str) -> tuple[str, float]:
