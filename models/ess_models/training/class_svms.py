@@ -20,7 +20,7 @@ from ess_models.training.sampling import class_folds, fair_sample
 # The work grows with the cube of these, so a larger cohort is sampled.
 MAX_ROWS = 800
 MAX_UNKNOWNS = 1_800  # of msvm2's program: rows times (classes - 1)
-# From the middle outwards, since the first of equals wins: a tiny C leaves scores without scale.
+# From the middle outwards, since a large C fits noise and a tiny one leaves scores no scale.
 _ONE_VS_ALL_C = sorted(C_VALUES, key=lambda c: abs(np.log10(c) - 0.4))
 
 
@@ -117,7 +117,10 @@ class Msvm2(ClassSvm):
 
 
 class OneVsAll(ClassSvm):
-    """An SVM for each class against the rest. They share the C with most held-out accuracy."""
+    """An SVM for each class against the rest. They share one C.
+
+    It is the most moderate whose held-out balanced accuracy is within a standard error of the best.
+    """
 
     def _fit_kernel(
         self, kernel: Floats, y: Ints, inner: list[_Fold]
@@ -125,7 +128,11 @@ class OneVsAll(ClassSvm):
         grids = run_all(_one_vs_all_held_out, inner, "Folds", threads=True)
         truth = np.concatenate([fold.truth for fold in inner])
         right = np.concatenate(grids, axis=1).argmax(axis=2) == truth
-        best = int((right @ (1 / np.bincount(truth)[truth])).argmax())
+        counts = np.bincount(truth)
+        weights = 1 / (len(counts) * counts[truth])
+        accuracy = (right @ weights).clip(max=1)
+        error = np.sqrt(accuracy.max() * (1 - accuracy.max()) * (weights @ weights))
+        best = int((accuracy >= accuracy.max() - error).argmax())
         c = _ONE_VS_ALL_C[best]
         return fit_one_vs_all(kernel, y, c), [grid[best] for grid in grids], f"C = {c:g}"
 
