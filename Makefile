@@ -1,14 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NAME ?= verdict
 
-.PHONY: demo test lint bench model pins
+.PHONY: demo test test-images test-wheel lint bench model pins
+.PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-core
 	$(BIN)/ess demo
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --ignore tests/images
+
+# These download ResNet-50, and need PyTorch.
+test-images: $(VENV)/has-test $(VENV)/has-images
+	$(BIN)/pytest tests/images
+
+test-wheel:
+	PYTHON=$(PYTHON) tests/wheel.sh
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -16,14 +25,26 @@ lint: $(VENV)/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# make bench NAME=soak ARGS=kills
 bench: $(VENV)/has-bench
-	$(BIN)/python benchmarks/verdict.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/$(NAME).py $(ARGS)
+
+model: $(VENV)/has-core
+	PATH="$(abspath $(BIN)):$$PATH" models/ess_models/pretrained/rebuild.sh
+
+# Needs uv. PyTorch's own dependencies differ between its builds, so they stay unpinned.
+pins:
+	uv pip compile --quiet --all-extras --python-version 3.11 --no-header --no-annotate \
+		--output-file constraints.txt pyproject.toml
+	sed -i -E '/^(nvidia|cuda|triton)/d' constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # `core` is the plain install; any other name is an extra.
 $(VENV)/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt \
+	@echo "Installing into $(VENV), which takes a minute or two."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt \
 		-e '.$(if $(filter core,$*),,[$*])'
-	touch $@
+	@$(BIN)/python -m compileall -q ess_daemon drivers/ess_drivers models/ess_models
+	@touch $@

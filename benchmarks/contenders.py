@@ -5,6 +5,7 @@ stamps that moment and publishes. None has quality gates or a journal.
 """
 
 import json
+import os
 import sys
 import time
 
@@ -48,6 +49,7 @@ def scikit_learn():
 
 
 def onnx_runtime():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its maker
     import onnxruntime
     from skl2onnx import to_onnx
 

@@ -76,14 +76,14 @@ def _bind(socket: Socket, address: str) -> None:
         raise InputError(f"cannot listen on {address}: {os.strerror(error.errno or 0)}.") from None
 
 
-def _bind_locally(socket: Socket, address: str, stack: ExitStack) -> None:
+def bind_locally(socket: Socket, address: str, stack: ExitStack) -> None:
     address = address.replace("tcp://localhost:", "tcp://127.0.0.1:")
     path = ipc_path(address)
     if path is None or str(path).startswith(("@", "*")):
         if not _is_loopback(address):
             raise InputError(
                 f"{address} is neither ipc://PATH nor tcp://127.0.0.1:PORT. Other rooms need "
-                "CURVE and allowed keys: put the address under [remote] in the configuration."
+                "CURVE and allowed keys, which the daemon takes under [remote] in its config."
             )
         _bind(socket, address)
         return
@@ -143,8 +143,8 @@ def open_sockets(config: Config) -> Iterator[Sockets]:
         control = stack.enter_context(context.socket(zmq.ROUTER))
         control.maxmsgsize = 16 * MAX_REQUEST_BYTES  # past this ZeroMQ drops the connection
         control.rcvhwm = control.sndhwm = 64
-        _bind_locally(publisher, config.publish_address, stack)
-        _bind_locally(control, config.control_address, stack)
+        bind_locally(publisher, config.publish_address, stack)
+        bind_locally(control, config.control_address, stack)
         remote = config.remote
         watch_only = _bind_remotely(publisher, control, remote, stack) if remote else set()
         yield Sockets(publisher, control, watch_only)

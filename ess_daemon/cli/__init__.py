@@ -1,12 +1,23 @@
 """The `ess` command. Commands import what they need when they run, so that help is quick."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from ess_daemon.cli import commands
+from ess_daemon.cli.commands import (
+    console,
+    demo,
+    doctor,
+    evaluate,
+    images,
+    operate,
+    procedure,
+    run,
+    simulate,
+    study,
+    train,
+    vendor,
+)
 from ess_daemon.errors import DaemonSilent, Refused
 from ess_models.errors import InputError
 
@@ -19,13 +30,11 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _group() -> None:
-    pass
-
-
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+for module in (
+    *(demo, run, console, doctor, operate, procedure),
+    *(study, vendor, simulate, train, evaluate, images),
+):
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from ess_daemon.images.folder import Folder, Still
 from ess_daemon.images.pairing import Key, Lesion, Pairing, key_of
 from ess_daemon.messages import Answer, Correction, Message, utc_now
 from ess_daemon.opinions import TOPIC, ImageFinding, ImageOpinion
-from ess_daemon.sockets import _bind_locally
+from ess_daemon.sockets import bind_locally
 from ess_models.errors import InputError
 from ess_models.images.heads import Features
 from ess_models.images.runtime import ImageModel
@@ -195,7 +195,7 @@ def open_publisher(address: str) -> Iterator[Callable[[ImageOpinion], None]]:
         context = stack.enter_context(zmq.Context())
         socket = stack.enter_context(context.socket(zmq.PUB))
         socket.linger, socket.maxmsgsize = 200, 1024
-        _bind_locally(socket, address, stack)
+        bind_locally(socket, address, stack)
 
         def publish(opinion: ImageOpinion) -> None:
             socket.send_multipart([TOPIC.encode(), opinion.model_dump_json().encode()])

@@ -74,7 +74,9 @@ def keys(name: Annotated[Path, typer.Argument(help="Such as keys/daemon or keys/
 def schema() -> None:
     """Print the JSON Schema of every topic and command."""
     from ess_daemon.messages import TOPICS
+    from ess_daemon.opinions import TOPIC, ImageOpinion
     from ess_daemon.requests import REQUESTS
 
-    topics = {name: kind.model_json_schema(mode="serialization") for name, kind in TOPICS.items()}
+    kinds = {**TOPICS, TOPIC: ImageOpinion}
+    topics = {name: kind.model_json_schema(mode="serialization") for name, kind in kinds.items()}
     print(json.dumps({"topics": topics, "control": REQUESTS.json_schema()}, indent=2))
