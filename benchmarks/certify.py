@@ -38,6 +38,11 @@ def few_hold_every_miss(rng, miss_rate):
     return calls, rng.binomial(calls, np.where(calls > 1, miss_rate * 1.55 / 0.6, 0))
 
 
+def twenty_or_nothing(rng, miss_rate):
+    """Far past the assumption: flawless patients may win before the first bad one comes."""
+    return np.full(PATIENTS, 20), 20 * rng.binomial(1, miss_rate, PATIENTS)
+
+
 def shown(calls, misses, patients):
     return Bet(calls[:patients], misses[:patients], TARGET).shown
 
@@ -54,7 +59,8 @@ def main():
     titles = ("200 patients", "rerun to 1000", "binomial", "200", "500")
     print(f"{'':22}" + "".join(f"{title:>14}" for title in titles))
     rng = np.random.default_rng(0)
-    for draw in (independent, correlated, all_or_nothing, many_are_harder, few_hold_every_miss):
+    draws = independent, correlated, all_or_nothing, many_are_harder, few_hold_every_miss
+    for draw in (*draws, twenty_or_nothing):
         outcomes = []
         for _ in range(TRIALS):
             null, good = draw(rng, 1 - TARGET), draw(rng, 0.05)

@@ -176,6 +176,7 @@ class Daemon:
             calibration_problem=book.calibration_problem,
             model=self._announcer.model,
             certified=looks < self._announcer.certified_looks,
+            claims=cart.deployment.claims,
             fault=str(cart.fault) if cart.fault else book.storage_error,
             warnings=self._warnings,
         )

@@ -32,6 +32,14 @@ class Deployment:
     def basis(self) -> str:
         return f"{self.mode}:{self.model.id if self.model else ''}"
 
+    @property
+    def claims(self) -> list[str]:
+        claims = self.certificate.claims if self.certificate and self.shown_model else ()
+        return [
+            f"{claim.measure} >= {claim.at_least:g}, {claim.looks} looks, {claim.instrument}"
+            for claim in claims
+        ]
+
     def certified_looks(self, instrument: Instrument) -> int:
         """How many looks at a lesion the certificate covers on this kind of instrument."""
         if self.certificate is None or self.shown_model is None:

@@ -144,6 +144,7 @@ class Status(Message):
     calibration_problem: str | None = Field(description="Why the last one was refused or lost.")
     model: str | None
     certified: bool
+    claims: list[str] = Field(default=[], description="What the model's certificate shows.")
     fault: str | None
     warnings: list[str]
     centre: str

@@ -47,7 +47,7 @@ def read_cohort(paths: Path | Sequence[Path]) -> Cohort:
             )
         parts.append(spectra)
     spectra = np.concatenate(parts) if tables[1:] else spectra
-    rows = join_tables(tables, _twins(spectra))
+    rows = join_tables(tables, twins(spectra))
     channels, axis = zip(*points, strict=True)
     return Cohort(**vars(rows), spectra=spectra, axis=np.array(axis), channels=np.array(channels))
 
@@ -62,7 +62,7 @@ def make_cohort(
     text = rows.astype(str).fillna("").set_axis(range(2, len(rows) + 2))
     values = np.asarray(spectra, dtype=np.float64)
     return Cohort(
-        **vars(join_tables([Table(Path("cohort"), text, values, [], ".")], _twins(values))),
+        **vars(join_tables([Table(Path("cohort"), text, values, [], ".")], twins(values))),
         spectra=values,
         axis=np.asarray(axis, dtype=np.float64),
         channels=np.full(len(axis), "") if channels is None else channels,
@@ -132,7 +132,7 @@ def _describe(points: list[tuple[str, float]]) -> str:
     return f"{listed((_header(*point) for point in points), 3)}, to {_header(*points[-1])}"
 
 
-def _twins(spectra: NDArray[np.float64]) -> Ints:
+def twins(spectra: NDArray[np.float64]) -> Ints:
     """For each row, the first row with the same spectrum."""
     first: dict[bytes, int] = {}
     digests = (blake2b((row + 0.0).tobytes(), digest_size=16).digest() for row in spectra)

@@ -16,7 +16,7 @@ from ess_models.tables import Table
 from ess_models.wording import counted, listed
 
 Ints = NDArray[np.integer[Any]]
-_SIGNS = re.compile(r"[?+<>=\u2264\u2265]|-$|^-")
+_SIGNS = re.compile(r"[?+<>=\u2264\u2265]|-(?=\)?$)|^-")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def label_key(label: str) -> str:
     """Labels that differ only in case, spacing or hyphens are one label. COV+ is not COV-."""
     if label.strip().casefold() in MISSING - {"none", "unknown"}:
         return ""
-    signs = "".join(_SIGNS.findall(label.strip()))
+    signs = "".join(_SIGNS.findall(re.sub("[\u2212\u2013]", "-", label.strip())))
     return column_name(label).replace("_", " ") + signs or label.strip()
 
 

@@ -40,6 +40,10 @@ def test_every_lesion_of_a_patient_with_very_many_counts():
     assert (bet.shown, bet.max_misses) == (False, 12)
 
 
+def test_a_few_patients_with_very_many_lesions_show_nothing():
+    assert not Bet(np.full(10, 1300), np.zeros(10, dtype=int), 0.9).shown
+
+
 def test_false_certificates_stay_rare_with_reruns_and_harder_many_polyp_patients():
     rng = np.random.default_rng(0)
     sizes = np.arange(1, 9)
@@ -90,6 +94,13 @@ def test_a_lesion_left_undecided_early_limits_the_looks(ess, model, tmp_path):
     edit(table, lambda rows: pd.concat([rows, rows[:1].assign(**strange)]))
     ran = ess("certify", model, table)
     assert "row 1802: undecided" in ran.out
+    assert certificate_of(model).claims[0].looks == 1
+
+
+def test_a_repeated_row_is_no_further_look(ess, model, tmp_path):
+    table = write_spectra(tmp_path / "new.csv", 300, 1, instrument="Flame")
+    (copy := tmp_path / "copy.csv").write_bytes(table.read_bytes())
+    assert ess("certify", model, table, copy).code == 0
     assert certificate_of(model).claims[0].looks == 1
 
 

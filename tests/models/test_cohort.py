@@ -5,6 +5,7 @@ from ess_models.cohort import read_cohort, write_cohort
 from ess_models.errors import InputError
 from ess_models.histology import FINDINGS, find
 from ess_models.labels import assign_classes
+from ess_models.rows import label_key
 from support.lesions import rows_of
 
 
@@ -144,3 +145,8 @@ def test_a_thousands_separator_in_a_header_is_refused(tmp_path, last):
 def test_three_decimals_in_a_small_header_are_decimals(tmp_path):
     (tmp_path / "t.csv").write_text("patient,lesion,0.995,1.005\nA,1,0.1,0.2\n")
     assert read_cohort(tmp_path / "t.csv").axis.tolist() == [0.995, 1.005]
+
+
+def test_a_minus_sign_keeps_labels_apart():
+    assert len({label_key(label) for label in ("1", "-1", "neoplastic", "neoplastic (-)")}) == 4
+    assert label_key("\u22121") == label_key("-1")

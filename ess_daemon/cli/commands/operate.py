@@ -41,6 +41,7 @@ def status(as_json: AsJson = False, control: Control = None, keys: KeyFiles = No
         ),
         ("next press", reply["lesion"] and f"lesion {reply['lesion']}, look {reply['looks'] + 1}"),
         ("calibration", f"{left_s // 60} minutes left" if left_s else reply["calibration_problem"]),
+        *(("certificate", claim) for claim in reply["claims"]),
         ("answers", reply["seq"]),
     ]
     print("\n".join(f"{name:12}{value}" for name, value in rows if value is not None))

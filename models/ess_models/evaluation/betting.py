@@ -55,6 +55,8 @@ class Bet:
 
     def _log_wealth(self, calls: Ints, misses: Ints) -> Floats:
         excess = misses - (1 - self.at_least) * calls
+        # Or a few flawless patients with very many lesions would win before a bad one is seen.
+        excess = np.maximum(excess, -(1 - self.at_least) * self.max_misses)
         worst = self.at_least * self.max_misses
         return np.asarray(np.log1p(-np.outer(STAKES, excess / worst)).sum(axis=1))
 

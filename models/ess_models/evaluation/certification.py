@@ -5,9 +5,10 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ess_models.certificate import Certificate, Claim, Measure, find_certificate, instrument_kind
-from ess_models.cohort import Cohort
+from ess_models.cohort import Cohort, twins
 from ess_models.decision import MAX_LOOKS
 from ess_models.errors import InputError
 from ess_models.evaluation.betting import CONFIDENCE, EVIDENCE_NEEDED, Bet
@@ -56,7 +57,10 @@ def run_trial(
     cohort, classes = unseen_with_classes(model, cohort)
     about = [classes.text, *cohort.notes]
     on_it, instrument = _one_instrument(cohort, instrument)
-    cohort, classes = cohort.subset(on_it), classes.subset(on_it)
+    # Exports that overlap repeat a look, which is no further look.
+    repeated = pd.DataFrame({"lesion": cohort.lesions, "twin": twins(cohort.spectra)}).duplicated()
+    kept = on_it & ~repeated.to_numpy()
+    cohort, classes = cohort.subset(kept), classes.subset(kept)
 
     looks, limit = _looks_to_cover(model, cohort)
     counted_looks = cohort.rows.groupby(cohort.lesions).cumcount().to_numpy() < looks
