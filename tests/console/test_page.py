@@ -166,28 +166,52 @@ def test_corrections_and_typed_text(page, cart, console):
     expect(jar).to_be_focused()
 
 
+def pause(cart):
+    cart.reach("ready")
+    book = cart.daemon.cart.book
+    active = book.procedure.active
+    earlier = replace(active, uptime_s=active.uptime_s - 30 * 60)
+    book.procedure = replace(book.procedure, active=earlier)
+
+
+@pytest.mark.parametrize("way_in", ["#new-patient", "#patient"])
+def test_a_code_typed_after_a_pause_renames_no_lesion(page, cart, console, way_in):
+    open_ready(page, cart, console)
+    cart.measure("clear_neoplastic")
+    page.click("#patient")
+    pause(cart)
+    expect(page.locator("#patient-dialog")).to_be_hidden()
+    expect(page.locator("#unconfirmed button")).to_have_text(["Same patient", "New patient"])
+    expect(page.locator("#unconfirmed")).to_be_visible()
+    page.click(way_in)
+    expect(page.locator("dialog[open] .primary")).to_have_text(["New patient", "Same patient"])
+    page.keyboard.type("P2\n\n")
+    expect(page.locator("#patient")).to_have_text("P2")
+    expect(page.locator("#lesions .standing")).to_have_text(["Next"])
+    assert cart.client.request("record", procedure=1)["patient"] == "P1"
+    assert cart.client.status().procedure == 2
+
+
 def test_a_pause_asks_for_the_patient_and_warnings_show(page, tmp_path):
     limits = {"free_disk_mb": 10**9}
     with running(tmp_path, limits=limits) as cart, serving(cart.client) as console:
         open_ready(page, cart, console)
         expect(page.locator("#warnings")).to_contain_text("The disk is nearly full")
         cart.measure("clear_neoplastic")
-        cart.reach("ready")
-        book = cart.daemon.cart.book
-        active = book.procedure.active
-        earlier = replace(active, uptime_s=active.uptime_s - 30 * 60)
-        book.procedure = replace(book.procedure, active=earlier)
+        pause(cart)
         shows(page, "calibrate")
         expect(page.locator("#detail")).to_contain_text("confirm the patient")
         press_on(page, "spectralon", "ready")
         press_on(page, "clear_neoplastic", "neoplastic")
         expect(row(page, 2)).to_contain_text("Patient not confirmed")
         page.click("#confirm")
+        expect(page.locator("#unconfirmed")).to_be_hidden()
+        expect(row(page, 2)).not_to_contain_text("Patient not confirmed")
+        page.click("#patient")
         page.fill("#patient-dialog input", "P2")
         page.keyboard.press("Enter")
-        expect(page.locator("#unconfirmed")).to_be_hidden()
         expect(page.locator("#patient")).to_have_text("P2")
-        expect(row(page, 2)).not_to_contain_text("Patient not confirmed")
+        assert cart.client.status().procedure == 1
 
 
 def test_collect_gives_nothing_away(page, tmp_path):
@@ -259,14 +283,17 @@ def edited(page):
 
 
 def test_a_real_certified_cart(page, cart, console, edited):
-    edited["status"] = {"simulated": False, "certified": True}
+    claim = "npv >= 0.9, 3 looks, USB2000+"
+    edited["status"] = {"simulated": False, "certified": True, "claims": [claim]}
     open_ready(page, cart, console)
+    expect(page.get_by_text(f"Certified: {claim}")).to_be_visible()
     for absent in ("#bench", "#mark-simulated", "#mark-uncertified"):
         expect(page.locator(absent)).to_be_hidden()
     page.keyboard.press("Space")
     cart.client.request("sim", scene="clear_neoplastic", pedal=True)
     shows(page, "neoplastic")
     expect(page.locator("#mark-uncertified")).to_be_visible()  # this answer is not covered
+    expect(page.locator("#claims")).to_have_text(f"This look is outside the certificate: {claim}")
     assert cart.client.status().presses == 1
 
 

@@ -67,6 +67,17 @@ def test_it_clears_at_the_next_press_and_the_next_patient(page, tmp_path):
         expect(page.locator("#probability")).to_have_text("–")  # noqa: RUF001
 
 
+def test_it_clears_when_a_look_is_moved_into_its_lesion(page, cart, console):
+    cart.prepare()
+    page.goto(console.url)
+    shows(page, "ready")
+    press_on(page, "clear_neoplastic", "neoplastic")
+    press_on(page, "clear_non-neoplastic", "non-neoplastic")
+    cart.client.request("move_look", seq=1, to_lesion=2)
+    lists(page, "Neoplastic")
+    assert page.get_attribute("body", "data-face") == "ready"
+
+
 def test_it_clears_after_a_while(page, cart):
     cart.prepare()
     with serving(cart.client, replace(PATIENT, hold_ms=600_000, silence_ms=10**7)) as console:
@@ -172,23 +183,26 @@ def test_a_hung_script_cannot_keep_a_verdict_up(page, cart):
         frames.append(frame["data"])
         devtools.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
 
-    def orange_share():
+    def orange_share(part):
         page.wait_for_timeout(50)
         if not frames:
             return None
         pixels = imread(io.BytesIO(base64.b64decode(frames[-1])))
-        stage = pixels[: len(pixels) // 2]
-        return ((stage[..., 0] > 0.9) & (abs(stage[..., 1] - 0.54) < 0.1)).mean()
+        box = {name: round(value * pixels.shape[1] / 1180) for name, value in boxes[part].items()}
+        seen = pixels[box["y"] : box["y"] + box["height"], box["x"] : box["x"] + box["width"]]
+        red, green, blue = (seen[..., channel] for channel in range(3))
+        return ((red - green > 0.2) & (green > blue)).mean()
 
     def press_until_shown():
         cart.measure("clear_neoplastic")
         page.wait_for_timeout(300)
-        return orange_share()
+        return all(map(orange_share, boxes))
 
     cart.prepare()
     with serving(cart.client, replace(PATIENT, silence_ms=2000)) as console:
         page.goto(console.url)
         shows(page, "ready")
+        boxes = {part: page.locator(part).bounding_box() for part in ("#stage", "#evidence")}
         page.route("**/hang", lambda route: hanging.append(route))
         devtools.on("Page.screencastFrame", keep)
         devtools.send("Page.startScreencast", {"format": "png", "maxWidth": 300})
@@ -201,6 +215,6 @@ def test_a_hung_script_cannot_keep_a_verdict_up(page, cart):
               request.send();
             }); }"""
         )
-        until(lambda: orange_share() == 0 and hanging)
+        until(lambda: all(orange_share(part) == 0 for part in boxes) and hanging)
         hanging[0].fulfill(body="")
         devtools.send("Page.stopScreencast")

@@ -1,6 +1,6 @@
 // The buttons that steer a procedure.
 
-import { openEnd, openPatient } from "./dialogs.js";
+import { openEnd, openPatient, openPause } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { showRefusal } from "./header.js";
 import { ask } from "./link.js";
@@ -33,6 +33,8 @@ export function connectControls(status, clearAnswer) {
     order("next_lesion");
   };
   $("#new-probe").onclick = () => order("new_probe");
-  $("#end").onclick = $("#next-patient").onclick = openEnd;
-  $("#patient").onclick = $("#confirm").onclick = () => openPatient(status());
+  $("#end").onclick = openEnd;
+  $("#confirm").onclick = () => order("confirm_patient", { procedure: status().procedure });
+  $("#new-patient").onclick = () => openPause(status());
+  $("#patient").onclick = () => (status().patient_unconfirmed ? openPause : openPatient)(status());
 }

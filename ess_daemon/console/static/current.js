@@ -73,11 +73,12 @@ export class Current {
     if (this.#held?.answer.seq === spectrum.seq) this.#held.spectrum = spectrum;
   }
 
-  corrected({ kind, seqs, procedure, lesion }) {
+  corrected({ kind, seqs, procedure, lesion, to_procedure: toProcedure, to_lesion: toLesion }) {
     const answer = this.#held?.answer;
     if (!answer || !["void", "move"].includes(kind)) return;
-    // A verdict pools its lesion's looks, so taking any of them away undoes it.
-    if (seqs.includes(answer.seq) || (procedure === answer.procedure && lesion === answer.lesion)) {
+    // A verdict pools its lesion's looks, so taking one away or adding one undoes it.
+    const isIts = (inProcedure, number) => inProcedure === answer.procedure && number === answer.lesion;
+    if (seqs.includes(answer.seq) || isIts(procedure, lesion) || isIts(toProcedure, toLesion)) {
       this.clear();
     }
   }

@@ -1,4 +1,4 @@
-// Corrections and confirmations. Each names its procedure, in case another has begun meanwhile.
+// Corrections and confirmations. A correction names its procedure: another may have begun meanwhile.
 
 import { $, html } from "./dom.js";
 import { ask } from "./link.js";
@@ -13,10 +13,14 @@ function onSubmit(form, send) {
   const dialog = form.closest("dialog");
   form.onsubmit = (event) => {
     event.preventDefault();
-    send(form.elements).then(
-      () => dialog.close(),
-      (error) => ($(".error", dialog).textContent = error.message),
-    );
+    const button = $("button", form);
+    button.disabled = true; // or a double click would do it twice
+    send(form.elements)
+      .then(
+        () => dialog.close(),
+        (error) => ($(".error", dialog).textContent = error.message),
+      )
+      .finally(() => (button.disabled = false));
   };
 }
 
@@ -26,6 +30,15 @@ export function openPatient({ procedure, patient }) {
     ask("confirm_patient", { procedure, patient: fields.patient.value }),
   );
   open($("#patient-dialog"));
+}
+
+/** After a pause, a typed code starts a procedure. It must not rename the last patient's lesions. */
+export function openPause({ procedure, patient }) {
+  $("#pause-dialog h2").textContent = `Is this still ${patient}?`;
+  $("#same-patient p").textContent = `The lesions in the list stay with ${patient} either way.`;
+  onSubmit($("#same-patient"), () => ask("confirm_patient", { procedure }));
+  onSubmit($("#other-patient"), (fields) => ask("start_procedure", { patient: fields.patient.value }));
+  open($("#pause-dialog"));
 }
 
 export function openEnd() {

@@ -27,7 +27,12 @@ function warningsOf(status, face) {
 export function drawHeader({ connection, status, answer }, face) {
   const isLive = connection === "live";
   const isOpen = isLive && status.procedure !== null;
-  $("#mark-uncertified").hidden = isLive && (answer ?? status).certified;
+  const isCertified = isLive && (answer ?? status).certified;
+  $("#mark-uncertified").hidden = isCertified;
+  // A certificate may be for any floor, however low, so the page says which.
+  const claims = isLive ? status.claims.join(" · ") : "";
+  $("#claims").hidden = !claims;
+  setText($("#claims"), `${isCertified ? "Certified" : "This look is outside the certificate"}: ${claims}`);
   $("#next-lesion").disabled = !isOpen || status.calibration_expires_s === null;
   $("#new-probe").disabled = $("#end").disabled = $("#patient").disabled = !isOpen;
   showAlert("#warnings", isLive ? warningsOf(status, face).join("\n") : "");

@@ -75,7 +75,7 @@ function draw() {
   const { answer, cameLate, isChecking } = current;
   const view = { connection: state, status, answer, cameLate, isChecking };
   const face = faceOf(view);
-  resetForNext(status?.procedure);
+  resetForNext(status?.procedure, status?.patient_unconfirmed);
   drawStage(face);
   drawOpinion(opinion, answer, status);
   keepLease(answer, status);

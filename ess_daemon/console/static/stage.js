@@ -90,12 +90,13 @@ export function drawStage(face) {
 }
 
 /**
- * An answer is shown on a lease. The browser's compositor ends it, and that runs on
- * when this script hangs. It does not always do so for an animation that is waiting out a delay.
+ * An answer and its evidence are shown on a lease. The browser's compositor ends it, and that runs
+ * on when this script hangs. It does not always do so for an animation that is waiting out a delay.
  */
-let lease = null;
+let leases = [];
 export function renewLease(leftMs) {
-  lease?.cancel();
+  for (const lease of leases) lease.cancel();
   const timing = { duration: Math.max(leftMs, 0) + GRACE_MS, easing: "step-end", fill: "forwards" };
-  lease = leftMs === null ? null : $("#face").animate({ opacity: [1, 0] }, timing);
+  const leased = leftMs === null ? [] : [$("#face"), $("#evidence")];
+  leases = leased.map((part) => part.animate({ opacity: [1, 0] }, timing));
 }
