@@ -51,6 +51,7 @@ def test_a_whole_procedure(page, cart, console):
     expect(page.locator("#word")).to_have_text("Neoplastic")
     expect(page.locator("#where")).to_have_text("Lesion 1 · Look 1")
     expect(page.locator("#shape use")).to_have_attribute("href", "#shape-neoplastic")
+    expect(page.locator("#shape")).to_be_visible()
     model = Model.load(shipped_model_path())
     answer = list(cart.client.history())[-1]
     expect(page.locator("#spectra .frame")).to_have_count(5)
