@@ -3,7 +3,7 @@
 Both sides run the same transform, inner folds, classifier, score and stopping rule, and must keep
 the same features. Times are CPU time on one core, for each patient left out.
 
-Usage: selection.py [HOW MANY PATIENTS TO LEAVE OUT IN TURN, default 3]
+Usage: selection.py [HOW MANY PATIENTS TO LEAVE OUT IN TURN, default 2]
 """
 
 import sys
@@ -73,4 +73,4 @@ def main(count):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if sys.argv[1:] else 3)
+        main(int(sys.argv[1]) if sys.argv[1:] else 2)

@@ -19,10 +19,10 @@ _MARGINS_IN = 0.5
 
 # Colour is the verdict, and a cross a wrong one: title, call, truth, marker, colour.
 _KINDS = (
-    ("Non-neoplastic, right", 0, 0, "o", "#0072b2"),
-    ("Neoplastic, right", 1, 1, "s", "#d55e00"),
-    ("Non-neoplastic, wrong", 0, 1, "X", "#56b4e9"),
-    ("Neoplastic, wrong", 1, 0, "P", "#e69f00"),
+    ("Rightly non-neoplastic", 0, 0, "o", "#0072b2"),
+    ("Rightly neoplastic", 1, 1, "s", "#d55e00"),
+    ("Wrongly non-neoplastic", 0, 1, "X", "#56b4e9"),
+    ("Wrongly neoplastic", 1, 0, "P", "#e69f00"),
     ("Re-measure", NO_CALL, None, ".", "#8a8f98"),
 )
 
