@@ -1,6 +1,6 @@
 """The study tools and the daemon on a large simulated journal, against a small one.
 
-python benchmarks/study.py [BURSTS]      100,000 by default, which takes 4.5 GB of temporary space
+python benchmarks/study.py [BURSTS]      100,000 by default, which takes 9 GB of temporary space
 """
 
 import json

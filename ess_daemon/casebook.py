@@ -27,6 +27,7 @@ class Casebook:
         self.calibration: Calibration | None = None
         self.calibration_problem: str | None = None
         self.storage_error: str | None = None
+        self.next_lesions = 0
         self._unsaved = False
         # Absent while the journal lags behind us. Removing a file works even on a full disk.
         self._in_step = journal.path.with_name("state-is-saved")
@@ -79,6 +80,7 @@ class Casebook:
             self.change(None)
 
     def next_lesion(self) -> None:
+        self.next_lesions += 1
         if self.procedure and self.procedure.lesion_open:
             self.change(self.procedure.lesion_closed())
 

@@ -170,6 +170,7 @@ class Daemon:
             looks=looks,
             presses=cart.presses,
             ignored_presses=cart.ignored_presses,
+            next_lesions=book.next_lesions,
             instrument=instrument and f"{instrument.model} {instrument.serial}",
             integration_ms=(instrument or self._config.spectrometer).integration_ms,
             calibration_expires_s=None if left_s is None else int(left_s),
@@ -185,7 +186,7 @@ class Daemon:
         cart, book = self.cart, self._book
         news = (
             (cart.state, str(cart.fault), cart.presses, cart.ignored_presses),
-            (book.procedure, book.calibration_problem, self._corrections.latest),
+            (book.procedure, book.calibration_problem, book.next_lesions, self._corrections.latest),
         )
         if news == self._told and not even_if_unchanged:
             return

@@ -138,6 +138,7 @@ class Status(Message):
     looks: int = Field(description="Those that this lesion has had.")
     presses: int
     ignored_presses: int = Field(description="Those that came during a burst.")
+    next_lesions: int = Field(default=0, description="How often a new lesion was asked for.")
     instrument: str | None
     integration_ms: float
     calibration_expires_s: int | None

@@ -28,7 +28,10 @@ class ProcedureRecord(Part):
 
 
 def standing_verdict(verdicts: list[Verdict | None]) -> Verdict | None:
-    """From the verdicts of a lesion's looks. After a merge, any `neoplastic` among them stands."""
+    """From the verdicts of a lesion's looks. After a merge, any `neoplastic` among them stands.
+
+    A definite verdict agrees with its own look alone, so it outlives the voiding of earlier ones.
+    """
     given = [verdict for verdict in verdicts if verdict]
     if not given:
         return None

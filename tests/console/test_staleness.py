@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 
 from ess_daemon.client import Client
 from ess_daemon.console.server import Patience
+from ess_daemon.messages import Status
 from support.cart import running, until
 from support.console import PATIENT, frozen, press_on, serving, shows
 
@@ -65,6 +66,19 @@ def test_it_clears_at_the_next_press_and_the_next_patient(page, tmp_path):
         shows(page, "calibrate")
         lists(page)
         expect(page.locator("#probability")).to_have_text("–")  # noqa: RUF001
+
+
+def test_the_second_pedal_clears_a_final_verdict(page, cart, console):
+    cart.prepare()
+    page.goto(console.url)
+    shows(page, "ready")
+    press_on(page, "clear_neoplastic", "neoplastic")
+    cart.client.request("sim", pedal="next_lesion")
+    while cart.next(Status).next_lesions == 0:
+        pass
+    cart.client.request("describe_lesion", jar="after")
+    expect(page.locator("input[name=jar]").first).to_have_value("after")
+    assert page.get_attribute("body", "data-face") == "ready"
 
 
 def test_it_clears_when_a_look_is_moved_into_its_lesion(page, cart, console):

@@ -73,10 +73,10 @@ def keys(name: Annotated[Path, typer.Argument(help="Such as keys/daemon or keys/
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of every topic and command."""
-    from ess_daemon.messages import TOPICS
+    from ess_daemon.messages import TOPICS, Message
     from ess_daemon.opinions import TOPIC, ImageOpinion
     from ess_daemon.requests import REQUESTS
 
-    kinds = {**TOPICS, TOPIC: ImageOpinion}
+    kinds: dict[str, type[Message]] = {**TOPICS, TOPIC: ImageOpinion}
     topics = {name: kind.model_json_schema(mode="serialization") for name, kind in kinds.items()}
     print(json.dumps({"topics": topics, "control": REQUESTS.json_schema()}, indent=2))

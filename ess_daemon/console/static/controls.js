@@ -22,16 +22,13 @@ async function orderOnce(button, cmd, given) {
   button.disabled = false;
 }
 
-export function connectControls(status, clearAnswer) {
+export function connectControls(status) {
   $("#start").onsubmit = (event) => {
     event.preventDefault();
     orderOnce($("#start button"), "start_procedure", { patient: $("#start input").value });
   };
   $("#calibrate").onclick = () => orderOnce($("#calibrate"), "calibrate");
-  $("#next-lesion").onclick = () => {
-    clearAnswer(); // after a final one, no status would say that anything changed
-    order("next_lesion");
-  };
+  $("#next-lesion").onclick = () => order("next_lesion");
   $("#new-probe").onclick = () => order("new_probe");
   $("#end").onclick = openEnd;
   $("#confirm").onclick = () => order("confirm_patient", { procedure: status().procedure });

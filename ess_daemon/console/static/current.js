@@ -10,6 +10,7 @@ function supersedes(status, answer, first) {
     status.procedure !== answer.procedure ||
     status.seq > (answer.seq ?? Infinity) ||
     status.presses !== first.presses ||
+    status.next_lesions !== first.next_lesions ||
     (status.state === "needs_calibration" && (answer.lesion !== null || first.state === "fault")) ||
     (!answer.final && answer.lesion !== null && status.lesion !== answer.lesion)
   );

@@ -110,5 +110,5 @@ on("closed", draw);
 document.addEventListener("visibilitychange", draw);
 setInterval(draw, TICK_MS);
 
-connectControls(() => status, () => current.clear());
+connectControls(() => status);
 connect();

@@ -50,7 +50,7 @@ export function announce(before, status) {
   const lesion = `${status.journal} ${status.procedure} ${status.lesion}`;
   const isPress = status.state === "measuring" && status.calibration_expires_s !== null;
   const isSame = before?.procedure === status.procedure && before.seq === status.seq;
-  const wasAskedFor = isSame && before.lesion !== status.lesion;
+  const wasAskedFor = isSame && before.next_lesions !== status.next_lesions;
   if (status.looks === 0 && (isPress || wasAskedFor) && lesion !== knownLesion) {
     knownLesion = lesion;
     play("lesion");
