@@ -1,7 +1,10 @@
 """The options that `ess train` and `ess evaluate` share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -59,3 +62,50 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Cores to use
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+
+
+def _read_options(
+    method: Method = DEFAULT.method,
+    preprocess: Preprocess = DEFAULT.preprocess,
+    features: Features = DEFAULT.features,
+    channels: Channels = None,
+    merge: Merge = None,
+    selection: Selection = DEFAULT.selection,
+    response: Response = None,
+    window: Window = None,
+    saturation: Saturation = None,
+    reject_rate: RejectRate = DEFAULT.reject_rate,
+    seed: Seed = DEFAULT.seed,
+) -> TrainOptions:
+    from ess_models.raman.references import read_references
+
+    return TrainOptions(
+        method=method,
+        preprocess=preprocess,
+        reject_rate=reject_rate,
+        seed=seed,
+        features=features,
+        channels=channels,
+        merge=tuple(merge or ()),
+        selection=selection,
+        raman=read_references(response, window, saturation),
+    )
+
+
+def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the parameters of `_read_options` in place of the command's `options`."""
+    shared = inspect.signature(_read_options).parameters
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for own in inspect.signature(command).parameters.values()
+        for each in (shared.values() if own.name == "options" else [own])
+    ]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        options = _read_options(**{name: given.pop(name) for name in shared})
+        command(options=options, **given)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

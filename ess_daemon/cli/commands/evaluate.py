@@ -1,6 +1,5 @@
 """`ess evaluate`, `ess certify`, `ess compare` and `ess histology`."""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 
 from ess_daemon.cli import train_options as shared
 from ess_models.errors import InputError
+from ess_models.training.options import TrainOptions
 
 if TYPE_CHECKING:
     from ess_models.certificate import Measure
@@ -22,22 +22,14 @@ By = Annotated[
 
 
 @app.command()
+@shared.with_training_options
 def evaluate(
     tables: shared.Tables,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For report.html and metrics.json.")],
     positive: shared.Positive = None,
     negative: shared.Negative = None,
-    method: shared.Method = shared.DEFAULT.method,
-    preprocess: shared.Preprocess = shared.DEFAULT.preprocess,
-    features: shared.Features = shared.DEFAULT.features,
-    channels: shared.Channels = None,
-    merge: shared.Merge = None,
-    selection: shared.Selection = shared.DEFAULT.selection,
-    response: shared.Response = None,
-    window: shared.Window = None,
-    saturation: shared.Saturation = None,
-    reject_rate: shared.RejectRate = shared.DEFAULT.reject_rate,
-    seed: shared.Seed = shared.DEFAULT.seed,
+    *,
+    options: TrainOptions,
     definition: Annotated[
         list[str] | None,
         typer.Option(metavar="'A,B vs C,D'", help="The two classes. Repeat it to compare several."),
@@ -80,25 +72,20 @@ def evaluate(
     from ess_models.evaluation.study import Plan, Study
     from ess_models.evaluation.summary import of_channels, of_results
     from ess_models.parallel import workers
-    from ess_models.raman.references import read_references
-    from ess_models.training.options import TrainOptions
 
-    raman = read_references(response, window, saturation)
-    options = TrainOptions(method, preprocess, reject_rate, seed, selection=selection, raman=raman)
-    options = replace(options, features=features, channels=channels, merge=tuple(merge or ()))
     start = test_from.date() if test_from else None
     plan = Plan(split, folds, test, start, permutations, compare_channels)
     if model and (predictions or positive or negative):
         raise InputError("A model has its own classes: drop --predictions, --positive, --negative.")
-    if (model or predictions) and (plan != Plan() or options != TrainOptions(seed=seed)):
+    if (model or predictions) and (plan != Plan() or options != TrainOptions(seed=options.seed)):
         raise InputError("--model and --predictions train nothing: drop the training options.")
     if definition and (positive or negative or model or predictions):
         raise InputError("With --definition, drop --positive, --negative, --model, --predictions.")
     compared = definitions.parse_definitions(definition or [])
     names = definitions.output_names(compared) if compared else EVALUATION_FILES
-    _check_folder(out, names, [*tables, test, model, predictions, response, window])
+    _check_folder(out, names, [*tables, test, model, predictions, *options.files])
 
-    study = Study(tables, positive, negative, by or (), seed, partial(print, flush=True))
+    study = Study(tables, positive, negative, by or (), options.seed, partial(print, flush=True))
     if compared:
         with workers(jobs, scheduler):
             definitions.compare_definitions(study, compared, options, plan, out)

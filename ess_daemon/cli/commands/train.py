@@ -1,34 +1,26 @@
 """`ess train` and `ess predict`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ess_daemon.cli import train_options as shared
+from ess_models.training.options import TrainOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@shared.with_training_options
 def train(
     tables: shared.Tables,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     positive: shared.Positive = None,
     negative: shared.Negative = None,
-    method: shared.Method = shared.DEFAULT.method,
-    preprocess: shared.Preprocess = shared.DEFAULT.preprocess,
-    features: shared.Features = shared.DEFAULT.features,
-    channels: shared.Channels = None,
-    merge: shared.Merge = None,
-    selection: shared.Selection = shared.DEFAULT.selection,
-    response: shared.Response = None,
-    window: shared.Window = None,
-    saturation: shared.Saturation = None,
-    reject_rate: shared.RejectRate = shared.DEFAULT.reject_rate,
-    seed: shared.Seed = shared.DEFAULT.seed,
+    *,
+    options: TrainOptions,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
@@ -38,16 +30,11 @@ def train(
     from ess_models.files import refuse_overwrite
     from ess_models.named_classes import classes_for
     from ess_models.parallel import workers
-    from ess_models.raman.references import read_references
     from ess_models.raman.saturation import for_training
     from ess_models.training.fit import fit_model
-    from ess_models.training.options import TrainOptions
     from ess_models.training.summary import cautions, describe
 
-    raman = read_references(response, window, saturation)
-    options = TrainOptions(method, preprocess, reject_rate, seed, selection=selection, raman=raman)
-    options = replace(options, features=features, channels=channels, merge=tuple(merge or ()))
-    refuse_overwrite(out, [*tables, *filter(None, [response, window])])
+    refuse_overwrite(out, [*tables, *options.files])
     # `--out *.csv` makes the first table the output.
     if out.exists() and out.suffix.lower() in {".csv", ".tsv", ".txt", ".xlsx", ".gz"}:
         raise InputError(f"{out} looks like a table, and would be lost. Name a model: model.ess.")

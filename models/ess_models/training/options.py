@@ -1,6 +1,7 @@
 """What a user may choose about training. Light enough for the command line to import."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ess_models.errors import InputError
@@ -8,16 +9,14 @@ from ess_models.errors import InputError
 if TYPE_CHECKING:
     from ess_models.raman.references import References
 
-METHODS: tuple[str, ...]
-METHODS = ("auto", "regions", "pca-svm", "vote", "naive-bayes", "reject-svm", "reject-ensemble")
+ESS_METHODS = ("auto", "regions", "pca-svm", "vote", "naive-bayes", "reject-svm", "reject-ensemble")
 SELECTING = ("pca-logistic", "pca-knn", "wavelet-logistic", "wavelet-knn")
-METHODS += (*SELECTING, "pls-da")
+MULTICLASS_METHODS = ("msvm2", "one-vs-all")
+METHODS = (*ESS_METHODS, *SELECTING, "pls-da", *MULTICLASS_METHODS)
 SELECTIONS = ("forward", "backward")
+FEATURES = ("hybrid", "dct", "mi")
 PREPROCESSING = ("auto", "ratio", "log", "snv", "peak", "raman")
 MAX_REJECT_RATE = 0.9
-MULTICLASS_METHODS = ("msvm2", "one-vs-all")
-METHODS += MULTICLASS_METHODS
-FEATURES = ("hybrid", "dct", "mi")
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,12 @@ class TrainOptions:
     merge: tuple[str, ...] = ()  # each as NAME=LABEL,LABEL
     selection: str = "forward"
     raman: "References | None" = None
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the options were read from."""
+        references = (self.raman.response, self.raman.window) if self.raman else ()
+        return [reference.path for reference in references if reference]
 
     @property
     def in_words(self) -> str:
