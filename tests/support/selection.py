@@ -8,7 +8,8 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from ess_models.training.selected import SelectedLogistic, class_weights, neighbour_count
+from ess_models.training.base import class_weights
+from ess_models.training.selected import SelectedLogistic, neighbour_count
 from ess_models.training.selection import TOLERANCE
 
 

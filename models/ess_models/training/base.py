@@ -31,9 +31,14 @@ def in_row_order(folds: Folds, parts: list[Floats]) -> Floats:
     return np.concatenate(parts)[np.concatenate([held for _, held in folds]).argsort()]
 
 
+def class_weights(y: Ints) -> Floats:
+    """The weight of a row of each class: a class gets half of the total, and the mean is 1."""
+    return np.asarray(len(y) / (2 * np.bincount(y)))
+
+
 def balanced_weights(y: Ints) -> Floats:
-    """Each class gets half of the total, and the mean is 1."""
-    return np.asarray(len(y) / (2 * np.bincount(y))[y])
+    """Each row's weight."""
+    return class_weights(y)[y]
 
 
 class Method(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

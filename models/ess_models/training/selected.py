@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from ess_models.binning import Floats, Ints
 from ess_models.members import Ensemble, Neighbours, distances_from
 from ess_models.parallel import run_all
-from ess_models.training.base import Folds, Method, in_row_order
+from ess_models.training.base import Folds, Method, class_weights, in_row_order
 from ess_models.training.components import Components
 from ess_models.training.selection import LogisticJudge, NeighbourJudge, select
 from ess_models.training.wavelets import parting_wavelets
@@ -108,10 +108,6 @@ class SelectedNeighbours(Selected):
         weights = self.votes_[self.y_] / self.count_
         member = Neighbours(self.planes_, self.points_, weights, self.count_)
         return Ensemble(self.trace_ @ self.planes_, neighbours=member)
-
-
-def class_weights(y: Ints) -> Floats:
-    return np.asarray(len(y) / (2 * np.bincount(y)))
 
 
 def neighbour_count(folds: Folds) -> int:
