@@ -54,7 +54,6 @@ class EmulatedSpectrometer:
         self.permitted = True  # whether this user may open its device file
         self.plugged = True
         self.address = 2  # on the bus; each plugging-in gets the next
-        self.frames_sent = 0
         self.resets = 0
         self.command_endpoint = 0x02 if hardware.first_generation else 0x01
         self.reply_endpoint = 0x87 if hardware.first_generation else 0x81
@@ -148,7 +147,6 @@ class EmulatedSpectrometer:
         self._clock.wait_until(ready_ns)
         self.check_plugged()
         if endpoint == FRAME_ENDPOINT and len(data) <= size:
-            self.frames_sent += 1
             self._after_frame()
         return count
 
