@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ess_models.errors import InputError
 
+Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ess_models.binning import Ints
 from ess_models.errors import InputError
-from ess_models.rows import Ints, Rows, join_tables
+from ess_models.rows import Rows, join_tables
 from ess_models.sheets.axis import axis_columns, axis_point, grouped_headers
 from ess_models.tables import Table, read_table, write_table
 from ess_models.wording import listed

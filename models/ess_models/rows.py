@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ess_models.binning import Ints
 from ess_models.errors import InputError
 from ess_models.sheets.header import column_name
 from ess_models.sheets.numbers import MISSING, NumberReader
 from ess_models.tables import Table
 from ess_models.wording import counted, listed
 
-Ints = NDArray[np.integer[Any]]
 _SIGNS = re.compile(r"[?+<>=\u2264\u2265]|-(?=\)?$)|^-")
 
 

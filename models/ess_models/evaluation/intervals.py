@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from ess_models.evaluation.predictions import Floats
-from ess_models.rows import Ints
+from ess_models.binning import Bools, Floats, Ints
 
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 2**20
-Bools = NDArray[np.bool_]
 Interval = tuple[float, float]
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ess_models.binning import Bools
 from ess_models.errors import InputError
-from ess_models.evaluation.intervals import Bools
 from ess_models.evaluation.predictions import NO_CALL, Predictions
 from ess_models.evaluation.readers import answers, call_of, read_predictions, read_truth
 from ess_models.labels import Classes, Names, assign_classes

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from ess_models.evaluation.predictions import Floats, Predictions
-from ess_models.rows import Ints
+from ess_models.binning import Floats, Ints
+from ess_models.evaluation.predictions import Predictions
 
 SHUFFLES = 1999
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from ess_models.rows import Ints, Rows
+from ess_models.binning import Floats, Ints
+from ess_models.rows import Rows
 
-Floats = NDArray[np.float64]
 NO_CALL = -1
 CALLS = {"neoplastic": 1, "non-neoplastic": 0, "re-measure": NO_CALL}
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ess_models.binning import Floats, Ints
 from ess_models.errors import InputError
-from ess_models.evaluation.predictions import NO_CALL, Floats, Predictions
+from ess_models.evaluation.predictions import NO_CALL, Predictions
 from ess_models.histology import find
 from ess_models.labels import Classes
-from ess_models.rows import Ints, Rows, join_tables, label_key
+from ess_models.rows import Rows, join_tables, label_key
 from ess_models.sheets.axis import spectrum_columns
 from ess_models.tables import Table, read_table
 from ess_models.wording import listed

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from transformers import ResNetModel
 
+from ess_models.binning import Bools
 from ess_models.errors import InputError
-from ess_models.evaluation.intervals import Bools
 from ess_models.images.augmentation import augmented
 from ess_models.images.backbone import Backbones
 from ess_models.images.fitting import GAMMA, balancing_weights

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ess_models.binning import Floats
 from ess_models.decision import Reason, Verdict, probability_of
 
 Features = NDArray[np.floating[Any]]
-Floats = NDArray[np.float64]
 Label = Literal["adenoma", "serrated", "hyperplastic"]
 
 LABELS: tuple[Label, ...] = ("adenoma", "serrated", "hyperplastic")

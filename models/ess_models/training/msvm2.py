@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ess_models.binning import Floats, Ints
-from ess_models.training.quadratic import Bools, Optimum, Program
+from ess_models.binning import Bools, Floats, Ints
+from ess_models.training.quadratic import Optimum, Program
 
 C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
-from ess_models.binning import Floats
+from ess_models.binning import Bools, Floats
 
-Bools = NDArray[np.bool_]
 _MAX_STEPS = 25
 _ROUNDING = 1e-9
 

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from ess_models.binning import Floats, Ints
+from ess_models.binning import Bools, Floats, Ints
 from ess_models.training.base import Folds
 
 TOLERANCE = 0.001  # of balanced accuracy: the least that a feature must be worth
@@ -22,8 +21,6 @@ _CONVERGED = 1e-5  # Newton's method then leaves an error of about the square of
 _LONGEST_STEP = 4.0  # in a row's log-odds, per step; a longer one can overshoot for good
 _SHORTLIST = 8  # times the number of neighbours
 _TREE_FEATURES = 3  # up to this many, a k-d tree beats the shortlist
-
-Bools = NDArray[np.bool_]
 
 
 class Judge(Protocol):
