@@ -48,6 +48,7 @@ class About(BaseModel):
     # Each class's name and labels, in a multi-class model. Its prevalence is 1 / their number, and
     # it calls the likeliest class if that is above the high threshold.
     classes: tuple[tuple[str, tuple[str, ...]], ...] = Field((), max_length=MAX_CLASSES)
+    unlike_reflectance: bool = False  # of the training spectra: fluorescence, for one
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -91,6 +91,11 @@ class Scorer:
         if preprocessing.name == "peak":
             raise InputError("it gives reflectance, and the model is normalised for fluorescence")
         self._binning = binning = Binning.between(wavelength_nm, model.axis)
+        # `unfamiliar` would stop most looks, but not all.
+        if model.about.unlike_reflectance:
+            raise InputError(
+                "it gives reflectance, and the model's spectra fade at one end like fluorescence"
+            )
         self._shape = wavelength_nm.shape
         self.pixels = slice(int(binning.index.min()), int(binning.index.max()) + 1)
         # Without the padding, binning takes only calls that the daemon has just made on the frames.

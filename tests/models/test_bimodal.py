@@ -158,6 +158,9 @@ def test_no_instrument_serves_classes_channels_or_fluorescence(model, small):
     unnamed = replace(one, channels=np.full(len(one.axis), ""))
     with pytest.raises(InputError, match="fluorescence"):
         train(unnamed, replace(MSVM2, preprocess="peak"), "dysplastic").on_axis(PIXELS_NM)
+    by_default = train(unnamed, MSVM2, "dysplastic")
+    with pytest.raises(InputError, match="like fluorescence"):
+        Model.from_bytes(by_default.to_bytes()).on_axis(PIXELS_NM)
 
 
 def test_classes_merge_by_name(small):

@@ -22,7 +22,7 @@ from ess_models.training.class_svms import ClassSvm, Msvm2, OneVsAll
 from ess_models.training.ensembles import NaiveBayes, RegionEnsemble, StackedRegions, Vote
 from ess_models.training.familiarity import fit_familiarity
 from ess_models.training.instrument import through_instrument
-from ess_models.training.layout import Layout, lay_out
+from ess_models.training.layout import Layout, lay_out, unlike_reflectance
 from ess_models.training.options import TrainOptions
 from ess_models.training.pca_svm import PcaSvm
 from ess_models.training.pls import PlsDa
@@ -110,6 +110,7 @@ def _train(cohort: Cohort, classes: Classes, options: TrainOptions) -> Trained:
         auc=auc,
         regions=tuple((region.low, region.high) for region in layout.regions),
         classes=classes.named,
+        unlike_reflectance=unlike_reflectance(cohort),
     )
     shown = layout.preprocessing.normalise(binned)
     by_class = (shown[classes.y == k] for k in range(len(classes.names)))

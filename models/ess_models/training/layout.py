@@ -99,9 +99,20 @@ def is_reflectance(cohort: Cohort) -> bool:
     axis = cohort.axis
     if len(set(cohort.channels)) > 1 or not (axis[0] <= 420 and 690 <= axis[-1] <= 1200):
         return False
+    return _like_tissue(cohort) is True
+
+
+def unlike_reflectance(cohort: Cohort) -> bool:
+    """Whether the values show that a cart cannot give them, even if it covers their axis."""
+    return len(set(cohort.channels)) == 1 and _like_tissue(cohort) is False
+
+
+def _like_tissue(cohort: Cohort) -> bool | None:
+    """Of a single channel's values in the band. None if too few lie there."""
+    axis = cohort.axis
     inside = (axis >= BAND_NM[0]) & (axis <= BAND_NM[1])
     if inside.sum() < 2 * MIN_POINTS:
-        return False
+        return None
     typical = np.median(cohort.spectra[:: 1 + len(cohort.spectra) // 500, inside], axis=0)
     at_reference = np.interp(REFERENCE_NM, axis[inside], typical)
     return bool(
