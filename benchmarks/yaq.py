@@ -17,8 +17,10 @@ import numpy as np
 from verdict import IDLE_S, press, sockets_to
 
 from ess_daemon.cli.launch import simulated_daemon
+from ess_drivers.frames import BURST
+from support.bursts import desk
 
-PRESSES = 300
+PRESSES = 200
 
 
 def serve_yaq():
@@ -66,12 +68,21 @@ def start_yaq(stack, folder):
 
 
 def measure_yaq(client):
-    time.sleep(IDLE_S)
-    started = time.perf_counter()
     wanted = client.measure()
     while client.get_measurement_id() < wanted:
         pass
     client.get_measured()
+
+
+def make_frames(bench):
+    for _ in BURST:
+        bench.spectrometer.detector.frame(*bench.optics.collect(0, 10_000_000))
+
+
+def timed(work):
+    time.sleep(IDLE_S)
+    started = time.perf_counter()
+    work()
     return 1000 * (time.perf_counter() - started)
 
 
@@ -83,9 +94,16 @@ def main():
         client.calibrate()
         client.request("sim", scene="clear_neoplastic")
         ours, theirs = sockets_to(stack, client.publish, client.control), start_yaq(stack, folder)
-        rounds = [(press(*ours)[1], measure_yaq(theirs)) for _ in range(PRESSES)]
+        parts = stack.enter_context(desk())
+        contenders = {
+            "ess-daemon, trigger to verdict": lambda: press(*ours, idle_s=0),
+            "yaq, measure to mean frame": lambda: measure_yaq(theirs),
+            "our drivers and the emulators": lambda: parts.frames(BURST, 3),
+            "the emulator making ten frames": lambda: make_frames(parts.bench),
+        }
+        rounds = [[timed(work) for work in contenders.values()] for _ in range(PRESSES)]
     median, p99 = np.percentile(rounds, [50, 99], axis=0)
-    for row, name in enumerate(("ess-daemon, trigger to verdict", "yaq, measure to mean frame")):
+    for row, name in enumerate(contenders):
         ratio = median[row] / median[0]
         print(f"{name:32} median {median[row]:.2f} ms, p99 {p99[row]:.2f} ms, {ratio:.2f}x")
 
