@@ -21,7 +21,7 @@ T = TypeVar("T")
 Take = tuple[Sequence[Light], int]  # the frames' lights, and the flashes in a lit one
 Order = Take | HardwareFault | None  # take frames, reconnect, or stop
 # A frame comes with its order, so that one from an abandoned burst cannot pass for a new one.
-Event = tuple[Take, Frame] | Press | Instrument | Exception | None  # None only wakes the reader
+Event = tuple[Take, Frame] | Press | Instrument | Exception | None  # None asks the loop to stop
 
 
 class Mailbox(Generic[T]):

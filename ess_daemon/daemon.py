@@ -70,7 +70,6 @@ class Daemon:
 
     def stop(self, *_: object) -> None:
         """Safe in a signal handler, and from any thread."""
-        self._stopping = True
         self._devices.events.put(None)
 
     def serve(self) -> None:
@@ -111,6 +110,8 @@ class Daemon:
                 self.cart.faulted(event)
             case Exception():
                 raise event
+            case None:
+                self._stopping = True
 
     def _on_pedal(self, press: Press) -> None:
         cart, waiting = self.cart, self._control.waiting

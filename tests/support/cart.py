@@ -89,8 +89,8 @@ def running(state_dir, *, seed=0, spectrometer_model="USB2000+", real_time=False
                     cart.reach("needs_calibration", "ready", "fault")
                     yield cart
         finally:
-            for daemon, _ in opened:
-                daemon.stop()
+            if opened and not failures:
+                opened[0][0].stop()
             thread.join()
             if failures:
                 raise failures[0]
